@@ -1,0 +1,28 @@
+//! A work-stealing runtime that counts what it does, exactly and always.
+//!
+//! Build a [`Cluster`] and spawn futures on it. `kill -USR1` prints its counters, and
+//! [`Cluster::snapshot`] and [`Cluster::subscribe`] give them to the program itself.
+//!
+//! ```
+//! let cluster = sparktop::Cluster::builder().processors(2).build()?;
+//! let answer = cluster.block_on(async { sparktop::spawn(async { 6 * 7 }).await })?;
+//! assert_eq!(answer, 42);
+//! assert_eq!(cluster.shutdown().get("tasks.completed"), Some(1));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod lock;
+mod runtime;
+#[cfg_attr(not(feature = "tools"), allow(dead_code, reason = "the tools read the rest"))]
+mod stats;
+mod sys;
+#[cfg(feature = "tools")]
+#[doc(hidden)]
+pub mod tools;
+
+pub use runtime::{
+    BuildError, Builder, Cluster, Handle, JoinError, JoinHandle, Labelled, checkpoint, label, no_preempt,
+    spawn, yield_now,
+};
+pub use stats::frame::{Frame, ProcessorFrame};
+pub use stats::stream::Subscription;

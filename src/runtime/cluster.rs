@@ -1,0 +1,221 @@
+//! The cluster as its user holds it.
+
+use std::panic::Location;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{self as std_task, Poll, Wake, Waker};
+use std::{fmt, io, thread};
+
+use crossbeam_utils::sync::{Parker, Unparker, WaitGroup};
+
+use super::builder::{BuildError, Builder, Settings};
+use super::context::{self, Context};
+use super::monitor::{self, Hooks, Monitor};
+use super::shared::Shared;
+use super::task::{self, Home, JoinHandle};
+use super::{shutdown, worker};
+use crate::stats::frame::Frame;
+use crate::stats::stream::Subscription;
+
+/// A set of processors that run tasks and count what they do. Dropping it shuts it down.
+pub struct Cluster {
+    handle: Handle,
+    /// `None` after shutdown.
+    services: Option<Services>,
+}
+
+/// What runs beside the processors.
+#[derive(Default)]
+struct Services {
+    timer: Option<thread::JoinHandle<()>>,
+    hooks: Option<Hooks>,
+}
+
+/// Spawns tasks on a [`Cluster`] from anywhere. It does not keep the cluster running.
+#[derive(Clone)]
+pub struct Handle {
+    pub(crate) home: Arc<Home>,
+}
+
+impl Cluster {
+    /// Starts with the default settings.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    pub(super) fn start(settings: Settings) -> Result<Self, BuildError> {
+        let alarm = Parker::new();
+        let monitor = Monitor::new(&settings, alarm.unparker().clone());
+        let shared = Arc::new(Shared::new(settings, monitor));
+        let handle = Handle { home: Home::new(Arc::clone(&shared), None) };
+        // If a thread is refused, dropping this stops the ones before it.
+        let mut cluster = Self { handle, services: Some(Services::default()) };
+        let services = cluster.services.get_or_insert_default();
+        Self::start_threads(&shared, services, alarm).map_err(BuildError::Thread)?;
+        Ok(cluster)
+    }
+
+    fn start_threads(shared: &Arc<Shared>, services: &mut Services, alarm: Parker) -> io::Result<()> {
+        let starting = WaitGroup::new();
+        for processor in 0..shared.processors() {
+            worker::start(shared, processor, starting.clone())?;
+        }
+        services.timer = Some(monitor::start_timer(Arc::clone(shared), alarm)?);
+        starting.wait();
+        services.hooks = Some(Hooks::install(shared)?);
+        Ok(())
+    }
+
+    /// Runs `future` on the calling thread until it ends. [`spawn`] works inside it.
+    ///
+    /// The future is not a task: it is not on a processor, and no counter sees its polls.
+    ///
+    /// # Panics
+    /// On one of this cluster's own threads, which it would block.
+    #[track_caller]
+    pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
+        struct Unpark(Unparker);
+
+        impl Wake for Unpark {
+            fn wake(self: Arc<Self>) {
+                self.0.unpark();
+            }
+        }
+
+        assert!(
+            worker::current_seat(self.shared()).is_none(),
+            "Cluster::block_on was called on one of the cluster's own processors, which it would \
+             block; use `.await` there instead",
+        );
+        let parker = Parker::new();
+        let waker = Waker::from(Arc::new(Unpark(parker.unparker().clone())));
+        Context::Visitor(&self.handle).enter(|| {
+            let mut future = pin!(future.into_future());
+            loop {
+                match future.as_mut().poll(&mut std_task::Context::from_waker(&waker)) {
+                    Poll::Ready(output) => return output,
+                    Poll::Pending => parker.park(),
+                }
+            }
+        })
+    }
+
+    /// Starts a task. The caller's file and line become its spawn site.
+    #[track_caller]
+    pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        self.handle.spawn(future)
+    }
+
+    /// A way to spawn here that can be cloned and sent.
+    pub fn handle(&self) -> Handle {
+        self.handle.clone()
+    }
+
+    /// Tallies the counters now. It works even while every processor is stuck.
+    pub fn snapshot(&self) -> Frame {
+        monitor::snapshot(self.shared())
+    }
+
+    /// A stream of frames, one per tally interval, that ends with the cluster's last.
+    pub fn subscribe(&self) -> Subscription {
+        self.shared().monitor.subscribe()
+    }
+
+    /// Changes the time between frames, to the nearest accepted value.
+    #[cfg(feature = "tools")]
+    #[doc(hidden)]
+    pub fn set_tally_interval(&self, interval: std::time::Duration) {
+        let accepted = super::builder::TALLY_INTERVALS;
+        self.shared().monitor.set_interval(interval.clamp(*accepted.start(), *accepted.end()));
+    }
+
+    /// Cancels every task that is left, stops the threads, and returns the last frame.
+    ///
+    /// It waits up to the shutdown timeout for polls in progress. Threads that are still stuck then
+    /// are left behind, and their tasks stay `alive` in the frame.
+    pub fn shutdown(mut self) -> Frame {
+        self.stop();
+        self.snapshot()
+    }
+
+    fn stop(&mut self) {
+        let Some(Services { timer, hooks }) = self.services.take() else { return };
+        shutdown::shut_down(&self.handle.home, timer);
+        // A cluster whose start failed has nothing to report.
+        if hooks.is_some() {
+            monitor::finish(self.shared());
+        }
+    }
+
+    fn shared(&self) -> &Shared {
+        &self.handle.home.shared
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+impl Handle {
+    /// Starts a task. After shutdown the future is dropped at once, and the task counts as
+    /// cancelled.
+    #[track_caller]
+    pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        task::spawn(&self.home, future, Location::caller())
+    }
+}
+
+/// Starts a task on the current cluster. The caller's file and line become its spawn site.
+///
+/// # Panics
+/// Outside a task and outside [`Cluster::block_on`]. Use a [`Handle`] there.
+#[track_caller]
+pub fn spawn<F>(future: F) -> JoinHandle<F::Output>
+where
+    F: Future + Send + 'static,
+    F::Output: Send + 'static,
+{
+    let location = Location::caller();
+    let spawned = context::with(|context| {
+        let home = match context {
+            Context::Outside => return None,
+            Context::Visitor(handle) => &handle.home,
+            Context::Worker(worker) => &worker.home,
+            Context::Reaper(reaper) => &reaper.home,
+        };
+        Some(task::spawn(home, future, location))
+    });
+    spawned.expect(
+        "sparktop::spawn was called outside a cluster; call it in a task or in Cluster::block_on, \
+         or use Cluster::spawn or Handle::spawn",
+    )
+}
+
+impl fmt::Debug for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Settings { name, processors, .. } = &self.home.shared.settings;
+        f.debug_struct("Handle").field("name", name).field("processors", processors).finish()
+    }
+}
+
+impl fmt::Debug for Cluster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Cluster").field(&self.handle).finish()
+    }
+}
+
+// A panic in user code leaves no part of a cluster half changed.
+impl std::panic::UnwindSafe for Handle {}
+impl std::panic::RefUnwindSafe for Handle {}
+impl std::panic::UnwindSafe for Cluster {}
+impl std::panic::RefUnwindSafe for Cluster {}

@@ -1,0 +1,60 @@
+//! The kernel's figures for one seat, kept across the threads that sit in it.
+
+use std::sync::Mutex;
+
+use crate::lock::Unpoisoned;
+use crate::stats::frame::OsState;
+use crate::stats::kernel::{KernelThread, KernelView};
+use crate::stats::values::Counters;
+
+/// The lock is held while `/proc` is read, so a thread cannot end and lose its id meanwhile.
+#[derive(Default)]
+pub(crate) struct KernelRecord(Mutex<Record>);
+
+#[derive(Default)]
+struct Record {
+    thread: Option<KernelThread>,
+    /// The last good reading of that thread, which stands in if a later one fails.
+    latest: KernelView,
+    /// The halt in which that reading found the thread asleep.
+    asleep_in_halt: Option<u64>,
+    ended_threads: Counters,
+}
+
+impl Record {
+    fn refresh(&mut self) {
+        let Some(thread) = &self.thread else { return };
+        let view = thread.read();
+        self.latest.state = view.state;
+        view.counters.iter().for_each(|(counter, value)| self.latest.counters.set(counter, value));
+    }
+}
+
+impl KernelRecord {
+    /// Called by the thread itself.
+    pub(crate) fn thread_starts(&self) {
+        self.0.lock().unpoisoned().thread = KernelThread::current();
+    }
+
+    /// Called by the thread itself, while the kernel still knows it.
+    pub(crate) fn thread_ends(&self) {
+        let record = &mut *self.0.lock().unpoisoned();
+        record.refresh();
+        record.ended_threads.add_all(&std::mem::take(&mut record.latest).counters);
+        record.latest.state = record.thread.take().map(|_| OsState::Ended);
+        record.asleep_in_halt = None;
+    }
+
+    /// Adds the `os.*` counters, and returns the thread's id and state. `halt` numbers the halt
+    /// that the worker is in, if any: one long sleep is read only once.
+    pub(crate) fn read(&self, halt: Option<u64>, counters: &mut Counters) -> (Option<u32>, Option<OsState>) {
+        let mut record = self.0.lock().unpoisoned();
+        if halt.is_none() || halt != record.asleep_in_halt {
+            record.refresh();
+            record.asleep_in_halt = halt.filter(|_| record.latest.state == Some(OsState::Sleeping));
+        }
+        counters.add_all(&record.ended_threads);
+        counters.add_all(&record.latest.counters);
+        (record.thread.as_ref().map(|thread| thread.tid), record.latest.state)
+    }
+}

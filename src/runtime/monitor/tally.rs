@@ -1,0 +1,150 @@
+//! Adding the counters up into a frame. It only reads them, and its cost depends on the number of
+//! workers and sites, never on the number of tasks.
+
+use std::cmp::Reverse;
+use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::lock::Unpoisoned;
+use crate::runtime::seat::Seat;
+use crate::runtime::shared::Shared;
+use crate::stats::block::{self, Block};
+use crate::stats::catalogue::{Counter, Gauge};
+use crate::stats::frame::{Frame, FrameData, ProcessorData, ProcessorFrame, Source, State};
+use crate::stats::site::SiteId;
+use crate::stats::units::nanoseconds;
+use crate::stats::values::{Counters, Gauges};
+
+/// Its lock puts tallies in order, so no counter falls from one `seq` to the next.
+pub(super) struct Tally {
+    source: Arc<Source>,
+    next_seq: u64,
+    last: Option<Arc<Frame>>,
+}
+
+/// A frame of this moment, or the last frame once there is one.
+pub(crate) fn snapshot(shared: &Shared) -> Frame {
+    let mut tally = shared.monitor.tally.lock().unpoisoned();
+    match &tally.last {
+        Some(last) => Frame::clone(last),
+        None => Frame(tally.frame(shared)),
+    }
+}
+
+/// Sends a frame to the subscribers, if there are any.
+pub(super) fn publish(shared: &Shared) {
+    let broadcast = &shared.monitor.broadcast;
+    let mut tally = shared.monitor.tally.lock().unpoisoned();
+    if broadcast.has_readers() {
+        broadcast.send(&Arc::new(Frame(tally.frame(shared))));
+    }
+}
+
+/// Makes the last frame, sends it, and prints the exit summary. Only the first call does anything.
+pub(crate) fn finish(shared: &Shared) {
+    let mut tally = shared.monitor.tally.lock().unpoisoned();
+    if tally.last.is_some() {
+        return;
+    }
+    let last = Arc::new(Frame(FrameData { last: true, ..tally.frame(shared) }));
+    shared.monitor.broadcast.send(&last);
+    tally.last = Some(Arc::clone(&last));
+    drop(tally);
+    if shared.settings.summary_on_exit {
+        print(&last);
+    }
+}
+
+/// One write keeps the summary whole among other output. A closed stderr is no reason to panic.
+pub(super) fn print(frame: &Frame) {
+    let _ = std::io::stderr().write_all(format!("{frame}\n").as_bytes());
+}
+
+pub(crate) fn tasks_alive(shared: &Shared) -> u64 {
+    let mut total = Counters::default();
+    read_counters(shared).iter().for_each(|counters| total.add_all(counters));
+    block::tasks_alive(&total)
+}
+
+/// A reading per seat, and then that of the `outside` block.
+fn read_counters(shared: &Shared) -> Vec<Counters> {
+    let seats = shared.seats.iter().map(|seat| &seat.counters);
+    block::read_blocks(&seats.chain([shared.outside.block()]).collect::<Vec<&Block>>())
+}
+
+impl Tally {
+    pub(super) fn new(name: String) -> Self {
+        Self { source: Arc::new(Source::starting_here("sparktop", name)), next_seq: 0, last: None }
+    }
+
+    fn frame(&mut self, shared: &Shared) -> FrameData {
+        let mut frame = FrameData::empty(Arc::clone(&self.source));
+        frame.seq = self.next_seq;
+        self.next_seq += 1;
+        frame.interval_ns = nanoseconds(shared.monitor.interval());
+
+        // The quick readings come first and together, so that they describe one moment.
+        let mut readings = read_counters(shared).into_iter();
+        frame.processors = (0..shared.processors())
+            .zip(&mut readings)
+            .map(|(index, counters)| ProcessorFrame(processor(shared, index, counters)))
+            .collect();
+        frame.elapsed_ns = nanoseconds(shared.started.elapsed());
+        readings.for_each(|counters| frame.outside.add_all(&counters));
+
+        add_kernel_view(shared, &mut frame);
+        add_samples(shared, &mut frame);
+        frame.add_up();
+        frame.gauges = gauges(shared, &frame);
+        frame
+    }
+}
+
+fn processor(shared: &Shared, index: usize, mut counters: Counters) -> ProcessorData {
+    let seat = &shared.seats[index];
+    let state = seat.timesheet.read(&mut counters);
+    let held = shared.monitor.holds.lock().unpoisoned().held_for(shared, index);
+    let thefts = seat.stolen_from.iter().map(|thefts| thefts.load(Relaxed));
+    ProcessorData {
+        id: index as u32,
+        state,
+        doing: seat.activity.stint().doing(),
+        held_ns: held.map(nanoseconds),
+        site: seat.activity.site().map(SiteId::name),
+        counters,
+        gauges: Gauges::from_iter([(Gauge::TasksReady, shared.queues[index].len())]),
+        stolen_from: Some((0..).zip(thefts).filter(|&(_, thefts)| thefts > 0).collect()),
+        ..ProcessorData::default()
+    }
+}
+
+fn add_kernel_view(shared: &Shared, frame: &mut FrameData) {
+    for (seat, ProcessorFrame(processor)) in shared.seats.iter().zip(&mut frame.processors) {
+        let halted = processor.state == State::Halted;
+        let halt = processor.counters.get(Counter::SleepHalts).filter(|_| halted);
+        (processor.tid, processor.os_state) = seat.kernel.read(halt, &mut processor.counters);
+    }
+    for seat in shared.stand_in_seats() {
+        seat.kernel.read(None, &mut frame.outside);
+    }
+}
+
+fn add_samples(shared: &Shared, frame: &mut FrameData) {
+    shared.seats.iter().for_each(|seat| seat.samples.flush(shared));
+    let profile = shared.monitor.profile.lock().unpoisoned();
+    frame.latency = profile.latencies();
+    frame.sites = profile.sites();
+    drop(profile);
+    frame.sites.sort_by_key(|site| (Reverse((site.samples, site.timed_run_ns)), site.site.clone()));
+}
+
+fn gauges(shared: &Shared, frame: &FrameData) -> Gauges {
+    let stand_ins = shared.stand_in_seats().iter().filter(|seat| Seat::is_occupied(seat)).count();
+    let mut gauges = Gauges::from_iter([
+        (Gauge::TasksAlive, block::tasks_alive(&frame.total)),
+        (Gauge::PreemptStandIns, stand_ins as u64),
+    ]);
+    frame.processors.iter().for_each(|processor| gauges.add_all(&processor.0.gauges));
+    gauges
+}

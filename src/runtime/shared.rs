@@ -1,0 +1,110 @@
+//! The state that all threads of one cluster share.
+
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::time::Instant;
+
+use crossbeam_utils::CachePadded;
+
+use super::builder::Settings;
+use super::monitor::Monitor;
+use super::queue::ReadyQueue;
+use super::seat::Seat;
+use super::sleep::{Sleep, Work};
+use super::task::{Registry, Task};
+use crate::stats::block::SharedBlock;
+
+pub(crate) struct Shared {
+    /// Tells this cluster from every other in the process, also from those that have ended.
+    pub(crate) id: u64,
+    pub(crate) settings: Settings,
+    pub(crate) started: Instant,
+    pub(crate) bulletin: Bulletin,
+    /// One per processor.
+    pub(crate) queues: Box<[ReadyQueue<Task>]>,
+    /// The processors' seats, then those for stand-ins.
+    pub(crate) seats: Box<[Seat]>,
+    /// One per processor, and a last one for tasks that other threads spawn.
+    pub(crate) registries: Box<[CachePadded<Registry>]>,
+    pub(crate) sleep: Sleep,
+    pub(crate) outside: SharedBlock,
+    pub(crate) monitor: Monitor,
+    next_queue: CachePadded<AtomicUsize>,
+}
+
+impl Shared {
+    pub(crate) fn new(settings: Settings, monitor: Monitor) -> Self {
+        static CLUSTERS: AtomicU64 = AtomicU64::new(0);
+
+        let started = Instant::now();
+        let processors = settings.processors;
+        let workers = processors + settings.max_stand_ins;
+        Self {
+            id: CLUSTERS.fetch_add(1, Relaxed),
+            started,
+            bulletin: Bulletin::default(),
+            queues: (0..processors).map(|_| ReadyQueue::new()).collect(),
+            seats: (0..workers).map(|_| Seat::new(started, processors)).collect(),
+            registries: (0..=processors).map(|_| CachePadded::default()).collect(),
+            sleep: Sleep::new(workers),
+            outside: SharedBlock::default(),
+            monitor,
+            next_queue: CachePadded::default(),
+            settings,
+        }
+    }
+
+    pub(crate) fn processors(&self) -> usize {
+        self.queues.len()
+    }
+
+    pub(crate) fn stand_in_seats(&self) -> &[Seat] {
+        &self.seats[self.processors()..]
+    }
+
+    /// Spreads the tasks that have no processor yet.
+    pub(crate) fn next_queue(&self) -> usize {
+        self.next_queue.fetch_add(1, Relaxed) % self.processors()
+    }
+
+    /// The most pressing kind of work in any queue.
+    pub(crate) fn queued_work(&self) -> Option<Work> {
+        let mut found = None;
+        for queue in self.queues.iter().filter(|queue| !queue.is_empty()) {
+            if !queue.is_at_most_lone() {
+                return Some(Work::Any);
+            }
+            found = Some(Work::Lone);
+        }
+        found
+    }
+}
+
+/// News for all workers, in one word that they read before each poll: the number of timer ticks so
+/// far, and whether the cluster has closed.
+#[derive(Default)]
+pub(crate) struct Bulletin(CachePadded<AtomicU64>);
+
+impl Bulletin {
+    const CLOSED: u64 = 1;
+    const TICK: u64 = 2;
+
+    /// Changes with each piece of news.
+    #[inline]
+    pub(crate) fn edition(&self) -> u64 {
+        self.0.load(Acquire)
+    }
+
+    #[inline]
+    pub(crate) fn is_closed(&self) -> bool {
+        self.edition() & Self::CLOSED != 0
+    }
+
+    pub(crate) fn tick(&self) {
+        self.0.fetch_add(Self::TICK, Relaxed);
+    }
+
+    pub(crate) fn close(&self) {
+        self.0.fetch_or(Self::CLOSED, AcqRel);
+    }
+}

@@ -1,0 +1,117 @@
+//! Ending a cluster.
+//!
+//! Note [Shutdown]: the steps, in order.
+//!
+//! 1. Close the bulletin and wake all workers. Each leaves after its present poll. A spawn that sees
+//!    the bulletin closed drops its future at once.
+//! 2. Close the registries and wake every parked task, to cancel it. A task in its first poll finds
+//!    its registry closed and cancels itself. One in a later poll goes back to its worker's queue.
+//! 3. Empty the queues again and again, until no task is alive and the workers have left, or time
+//!    is up. The queues stay open meanwhile, because a wake may come from under a lock that the
+//!    task's own drop takes, so the waker must not be the one to drop it.
+//! 4. Close the queues and empty them once more. A spawn that missed step 1 either got in before
+//!    this, or is refused and drops its future itself.
+//! 5. Join the threads that have left. A stuck one empties its own queue if it ever returns.
+
+use std::cell::RefCell;
+use std::ptr;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use super::context::Context;
+use super::monitor;
+use super::queue::{Part, ReadyQueue};
+use super::shared::Shared;
+use super::task::{self, Home, Task};
+use super::worker;
+use crate::lock::Unpoisoned;
+use crate::stats::block::Count;
+use crate::stats::catalogue::Counter;
+
+/// See Note [Shutdown].
+pub(crate) fn shut_down(home: &Arc<Home>, timer: Option<JoinHandle<()>>) {
+    let shared = &*home.shared;
+    let own_seat = worker::current_seat(shared);
+    let other_seats =
+        || shared.seats.iter().enumerate().filter(|&(index, _)| Some(index) != own_seat);
+
+    shared.bulletin.close();
+    shared.sleep.close();
+
+    let reaper = Reaper::new(home);
+    for waker in shared.registries.iter().flat_map(|registry| registry.close()) {
+        reaper.reap(|| waker.wake());
+    }
+
+    wait_until(shared.settings.shutdown_timeout, || {
+        shared.queues.iter().for_each(|queue| reaper.reap_queue(queue));
+        // If we are a worker, the task that called us lives on.
+        other_seats().all(|(_, seat)| !seat.is_occupied())
+            && monitor::tasks_alive(shared) <= u64::from(own_seat.is_some())
+    });
+
+    for queue in &shared.queues {
+        queue.close();
+        reaper.reap_queue(queue);
+    }
+
+    shared.monitor.stop_timer();
+    let threads_that_left = other_seats()
+        .filter(|(_, seat)| !seat.is_occupied())
+        .filter_map(|(_, seat)| seat.thread.lock().unpoisoned().take());
+    for thread in timer.into_iter().chain(threads_that_left) {
+        // A thread that panicked has said so itself.
+        let _ = thread.join();
+    }
+}
+
+/// Tries `done` at growing intervals, and returns whether it held within `timeout`.
+pub(crate) fn wait_until(timeout: Duration, mut done: impl FnMut() -> bool) -> bool {
+    const LONGEST_PAUSE: Duration = Duration::from_millis(2);
+
+    let start = Instant::now();
+    let mut pause = Duration::from_micros(20);
+    while !done() {
+        let Some(left) = timeout.checked_sub(start.elapsed()) else { return false };
+        thread::sleep(pause.min(left));
+        pause = LONGEST_PAUSE.min(pause * 2);
+    }
+    true
+}
+
+/// Cancels tasks on the calling thread. Tasks that wake meanwhile come here and not to a queue, so
+/// a chain of drops neither recurses nor shows up as pushes.
+pub(crate) struct Reaper {
+    pub(crate) home: Arc<Home>,
+    condemned: RefCell<Vec<Task>>,
+}
+
+impl Reaper {
+    pub(crate) fn new(home: &Arc<Home>) -> Self {
+        Self { home: Arc::clone(home), condemned: RefCell::default() }
+    }
+
+    pub(crate) fn reaps(&self, cluster: &Shared) -> bool {
+        ptr::eq(&*self.home.shared, cluster)
+    }
+
+    pub(crate) fn condemn(&self, task: Task) {
+        self.condemned.borrow_mut().push(task);
+    }
+
+    pub(crate) fn reap_queue(&self, queue: &ReadyQueue<Task>) {
+        while let Some(task) = queue.pop(Part::Inbox) {
+            self.home.shared.outside.count(Counter::PopDropped);
+            self.reap(|| self.condemn(task));
+        }
+    }
+
+    /// Cancels every task that `body` condemns or wakes, and those that their drops wake.
+    fn reap(&self, body: impl FnOnce()) {
+        Context::Reaper(self).enter(|| {
+            body();
+            std::iter::from_fn(|| self.condemned.borrow_mut().pop()).for_each(task::cancel);
+        });
+    }
+}

@@ -1,0 +1,177 @@
+//! The loop of a processor or stand-in, and what the tasks that it runs may ask of it.
+
+mod help;
+mod poll;
+mod search;
+mod thread;
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use self::help::Helper;
+use self::poll::PollState;
+use self::search::Lookout;
+pub(crate) use self::thread::{current_seat, start};
+use super::queue::{Loot, Owner, Part};
+use super::seat::Seat;
+use super::shared::Shared;
+use super::sleep::Work;
+use super::task::{self, Home, Task};
+use crate::stats::block::Count;
+use crate::stats::catalogue::{Counter, Route};
+use crate::stats::frame::Doing;
+
+/// The part of a worker that only its own thread touches.
+pub(crate) struct Worker<'a> {
+    pub(crate) shared: &'a Shared,
+    pub(crate) seat: &'a Seat,
+    pub(crate) home: Arc<Home>,
+    index: usize,
+    /// `None` for a stand-in.
+    own: Option<Owner<'a, Task>>,
+    /// Whether tasks entered our queue since the last poll that nobody has been told of.
+    unannounced: Cell<bool>,
+    poll: PollState,
+    random: Cell<u64>,
+}
+
+impl<'a> Worker<'a> {
+    fn new(shared: &'a Arc<Shared>, index: usize) -> Self {
+        let own = shared.queues.get(index).map(|queue| queue.owner());
+        Self {
+            shared,
+            seat: &shared.seats[index],
+            home: Home::new(Arc::clone(shared), own.is_some().then_some(index)),
+            index,
+            own,
+            unannounced: Cell::new(false),
+            poll: PollState::default(),
+            random: Cell::new(fastrand::u64(..)),
+        }
+    }
+
+    fn work_as_processor(&self, own: &Owner<'a, Task>) {
+        let mut helper = Helper::new(self.index);
+        let mut edition = 0;
+        self.work(|| {
+            let latest = self.shared.bulletin.edition();
+            let has_news = std::mem::replace(&mut edition, latest) != latest;
+            if has_news && self.must_leave() {
+                return None;
+            }
+            helper.help(self, own, has_news).or_else(|| self.pop_local(own))
+        });
+    }
+
+    fn work_as_stand_in(&self) {
+        self.work(|| if self.must_leave() { None } else { self.sweep(&mut Lookout::default()) });
+    }
+
+    /// Runs tasks until the worker must leave. It searches whenever `at_hand` gives none.
+    #[inline]
+    fn work(&self, mut at_hand: impl FnMut() -> Option<Task>) {
+        while let Some(found) = self.search() {
+            self.run(found);
+            while let Some(task) = at_hand() {
+                self.run(task);
+            }
+        }
+    }
+
+    fn must_leave(&self) -> bool {
+        self.shared.bulletin.is_closed() || self.seat.dismissed.load(Relaxed)
+    }
+
+    #[inline]
+    fn run(&self, task: Task) {
+        if self.unannounced.take() && self.own.as_ref().is_some_and(|own| !own.queue().is_empty()) {
+            self.announce(Work::Any);
+        }
+        self.seat.activity.begin(Some(Doing::Task));
+        task.run();
+    }
+
+    #[inline]
+    fn pop_local(&self, own: &Owner<'a, Task>) -> Option<Task> {
+        let task = own.pop();
+        self.seat.counters.count_try(Route::POP_LOCAL, task.is_some());
+        task
+    }
+
+    /// Takes from another processor's queue: half of it, or one task if we have no queue.
+    fn take_from(&self, victim: usize, first: Part, route: Route) -> Option<Task> {
+        let queue = &self.shared.queues[victim];
+        let loot = match &self.own {
+            Some(own) => own.steal(queue, first),
+            None => queue.pop(first).map(|task| Loot { task, moved: 0 }),
+        };
+        self.seat.counters.count_try(route, loot.is_some());
+        let Loot { task, moved } = loot?;
+        self.seat.counters.add(Counter::PopMoved, moved);
+        let thefts = &self.seat.stolen_from[victim];
+        thefts.store(thefts.load(Relaxed) + 1, Relaxed);
+        // A last look could have missed these while they were between two queues.
+        self.unannounced.set(self.unannounced.get() || moved > 0);
+        Some(task)
+    }
+
+    /// Makes a task ready during a poll, which may go on to block.
+    #[inline]
+    pub(crate) fn push(&self, task: Task) {
+        if let Some(work) = self.enqueue(task) {
+            self.announce(work);
+        }
+    }
+
+    /// Makes ready the task that we have just polled. If it is also the next that we run, nobody
+    /// else needs to hear of it.
+    #[inline]
+    pub(crate) fn push_between_polls(&self, task: Task) {
+        self.unannounced.set(self.enqueue(task).is_some());
+    }
+
+    /// Returns what remains to be announced.
+    #[inline]
+    fn enqueue(&self, task: Task) -> Option<Work> {
+        let Some(own) = &self.own else {
+            task::send(self.shared, task);
+            return None;
+        };
+        task.metadata().ready.stamp(self.shared, self.random());
+        let pushed = own.push(task);
+        self.seat.counters.count_try(Route::PUSH_LOCAL, pushed.is_ok());
+        match pushed {
+            Ok(1) => Some(Work::Lone),
+            Ok(_) => Some(Work::Any),
+            Err(task) => self.overflow(own, task),
+        }
+    }
+
+    #[inline(never)]
+    fn overflow(&self, own: &Owner<'a, Task>, task: Task) -> Option<Work> {
+        let counters = &self.seat.counters;
+        let sent = own.queue().send(task, || counters.count_try(Route::PUSH_SHARE, true));
+        let Err(task) = sent else { return Some(Work::Any) };
+        counters.count_try(Route::PUSH_SHARE, false);
+        task::cancel(task);
+        None
+    }
+
+    #[inline]
+    fn announce(&self, work: Work) {
+        self.shared.sleep.announce(work, &self.seat.counters);
+    }
+
+    #[inline]
+    fn random(&self) -> u32 {
+        let mut generator = fastrand::Rng::with_seed(self.random.get());
+        let number = generator.u32(..);
+        self.random.set(generator.get_seed());
+        number
+    }
+
+    fn random_below(&self, bound: usize) -> usize {
+        ((u64::from(self.random()) * bound as u64) >> u32::BITS) as usize
+    }
+}

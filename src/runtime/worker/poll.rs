@@ -1,0 +1,127 @@
+//! A worker's book-keeping around one poll: counts, the site, timing, and the preemption flag.
+
+use std::cell::Cell;
+use std::time::Instant;
+
+use super::Worker;
+use crate::runtime::monitor::Sample;
+use crate::runtime::task::Meta;
+use crate::stats::block::Count;
+use crate::stats::catalogue::Counter;
+use crate::stats::site::SiteId;
+use crate::stats::units::nanoseconds;
+
+/// Time outside a label that is put down to wrappers and clock reads.
+const WRAPPER_NS: u64 = 10_000;
+
+#[derive(Default)]
+pub(super) struct PollState {
+    preemption_off: Cell<bool>,
+    is_timed: Cell<bool>,
+    /// In a timed poll, the longest of the labelled parts that have ended at this depth.
+    longest_part: Cell<Option<Part>>,
+}
+
+#[derive(Clone, Copy)]
+struct Part {
+    site: SiteId,
+    ns: u64,
+}
+
+impl Part {
+    /// A stretch of a poll goes by the name of a label inside it, unless it mostly ran outside.
+    fn named(site: SiteId, ns: u64, inner: Option<Self>) -> Self {
+        let inner = inner.filter(|inner| ns.saturating_sub(inner.ns) <= inner.ns.max(WRAPPER_NS));
+        Self { site: inner.map_or(site, |inner| inner.site), ns }
+    }
+}
+
+/// The start of a poll that was picked for timing.
+pub(crate) struct Timing {
+    start: Instant,
+    wait_ns: u64,
+}
+
+/// Runs a closure when dropped, so also during a panic.
+struct Finally<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for Finally<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
+impl Worker<'_> {
+    #[inline]
+    pub(crate) fn begin_poll(&self, meta: &Meta) -> Option<Timing> {
+        let counters = &self.seat.counters;
+        counters.count(Counter::TasksRuns);
+        if meta.moves_to(self.index) {
+            counters.count(Counter::TasksMigrations);
+        }
+        let timing = if meta.ready.is_set() { self.begin_timing(meta) } else { None };
+        self.seat.activity.set_site(Some(meta.site));
+        timing
+    }
+
+    #[inline]
+    pub(crate) fn end_poll(&self, meta: &Meta, timing: Option<Timing>) {
+        self.seat.activity.set_site(None);
+        if let Some(timing) = timing {
+            self.end_timing(meta, &timing);
+        }
+    }
+
+    #[cold]
+    fn begin_timing(&self, meta: &Meta) -> Option<Timing> {
+        let wait_ns = meta.ready.take_wait_ns(self.shared)?;
+        // Recorded now, because the poll may never end.
+        self.record(Sample::Wait { wait_ns });
+        self.poll.is_timed.set(true);
+        Some(Timing { start: Instant::now(), wait_ns })
+    }
+
+    #[cold]
+    fn end_timing(&self, meta: &Meta, timing: &Timing) {
+        let run_ns = nanoseconds(timing.start.elapsed());
+        self.poll.is_timed.set(false);
+        let site = Part::named(meta.site, run_ns, self.poll.longest_part.take()).site;
+        self.record(Sample::Run { site, run_ns, wait_ns: timing.wait_ns });
+    }
+
+    fn record(&self, sample: Sample) {
+        self.seat.samples.record(self.shared, self.seat.counters.get(Counter::TasksRuns), sample);
+    }
+
+    /// Runs part of a poll under another name.
+    pub(crate) fn labelled<R>(&self, label: SiteId, body: impl FnOnce() -> R) -> R {
+        let longest = &self.poll.longest_part;
+        let timing = self.poll.is_timed.get().then(|| (longest.take(), Instant::now()));
+        let outer_site = self.seat.activity.set_site(Some(label));
+        let _restore = Finally(|| {
+            self.seat.activity.set_site(outer_site);
+            if let Some((earlier, start)) = timing {
+                let this = Part::named(label, nanoseconds(start.elapsed()), longest.get());
+                longest.set(earlier.filter(|earlier| earlier.ns > this.ns).or(Some(this)));
+            }
+        });
+        body()
+    }
+
+    /// Runs part of a poll in which checkpoints do not yield.
+    pub(crate) fn without_preemption<R>(&self, body: impl FnOnce() -> R) -> R {
+        let was_off = self.poll.preemption_off.replace(true);
+        let _restore = Finally(|| self.poll.preemption_off.set(was_off));
+        body()
+    }
+
+    /// Whether the task must yield at this checkpoint. If so, the yield is counted.
+    #[inline]
+    pub(crate) fn yields_at_checkpoint(&self) -> bool {
+        let yields = self.seat.activity.is_asked_to_yield() && !self.poll.preemption_off.get();
+        if yields {
+            self.seat.counters.count(Counter::PreemptYield);
+        }
+        yields
+    }
+}

@@ -1,0 +1,155 @@
+//! What a worker does when its own queue is empty: steal, search, halt.
+
+use std::time::{Duration, Instant};
+
+use super::Worker;
+use crate::runtime::queue::Part;
+use crate::runtime::sleep::{Rest, Rising, Sleeper, Work};
+use crate::runtime::task::Task;
+use crate::stats::block::Count;
+use crate::stats::catalogue::{Counter, Route};
+use crate::stats::frame::State;
+
+/// Random victims to try before a sweep of all queues.
+const STEAL_TRIES: usize = 4;
+/// How long to keep looking before a halt: about what a halt and a wake cost together.
+const SPIN: Duration = Duration::from_micros(20);
+/// How long a lone task is left to its owner, which has its data in cache.
+const GRACE: Duration = Duration::from_micros(3);
+/// Dozes in a row double in length between these two. See Note [Sleep].
+const SHORTEST_DOZE: Duration = Duration::from_micros(50);
+const LONGEST_DOZE: Duration = Duration::from_micros(800);
+/// How long a stand-in stays with nothing to do.
+const STAND_IN_PATIENCE: Duration = Duration::from_millis(100);
+
+/// What a round of looks has seen, apart from tasks to take.
+#[derive(Default)]
+pub(super) struct Lookout {
+    /// Some processor ran its lone task within the grace period.
+    saw_quick_owner: bool,
+}
+
+impl Worker<'_> {
+    /// Finds a task, sleeping if there is none. `None` means that the worker must leave.
+    #[inline(never)]
+    pub(super) fn search(&self) -> Option<Task> {
+        let sleep = &self.shared.sleep;
+        self.seat.activity.begin(None);
+        let mut since = self.seat.timesheet.enter(State::Searching);
+        sleep.begin_search();
+        let mut doze = SHORTEST_DOZE;
+        let found = loop {
+            let mut lookout = Lookout::default();
+            if let found @ Some(_) = self.look_around(since, &mut lookout) {
+                break found;
+            }
+            let rest = match &self.own {
+                _ if self.must_leave() => break None,
+                None => Rest::AtMost(STAND_IN_PATIENCE),
+                Some(_) if lookout.saw_quick_owner => Rest::Doze(doze),
+                Some(_) => Rest::UntilWoken,
+            };
+            doze = if rest == Rest::Doze(doze) { LONGEST_DOZE.min(doze * 2) } else { SHORTEST_DOZE };
+            let rising;
+            (rising, since) = self.halt(rest);
+            if rising == Rising::TimedOut && self.own.is_none() {
+                break None;
+            }
+        };
+        sleep.end_search(|| self.shared.queued_work(), &self.seat.counters);
+        if found.is_some() {
+            self.seat.timesheet.enter(State::Running);
+        }
+        found
+    }
+
+    fn look_around(&self, since: Instant, lookout: &mut Lookout) -> Option<Task> {
+        while !self.must_leave() {
+            // Others may have filled our inbox. An empty queue is not worth counting as a look.
+            let own = self.own.as_ref().filter(|own| !own.queue().is_empty());
+            let found = own
+                .and_then(|own| self.pop_local(own))
+                .or_else(|| self.steal(lookout))
+                .or_else(|| self.sweep(lookout));
+            // Half of the cores are enough to notice new work, and leave the rest to make it.
+            let crowded = self.shared.sleep.searchers() > self.shared.settings.cores.div_ceil(2);
+            if found.is_some() || lookout.saw_quick_owner || crowded || since.elapsed() > SPIN {
+                return found;
+            }
+            std::thread::yield_now();
+        }
+        None
+    }
+
+    fn steal(&self, lookout: &mut Lookout) -> Option<Task> {
+        self.own.as_ref()?;
+        let processors = self.shared.processors();
+        (0..STEAL_TRIES.min(processors - 1)).find_map(|_| {
+            let victim = (self.index + 1 + self.random_below(processors - 1)) % processors;
+            self.look_at(victim, Route::POP_STEAL, lookout)
+        })
+    }
+
+    /// Looks at every other queue, starting anywhere.
+    pub(super) fn sweep(&self, lookout: &mut Lookout) -> Option<Task> {
+        let processors = self.shared.processors();
+        let first = self.random_below(processors);
+        (first..processors)
+            .chain(0..first)
+            .filter(|&victim| victim != self.index)
+            .find_map(|victim| self.look_at(victim, Route::POP_SEARCH, lookout))
+    }
+
+    fn look_at(&self, victim: usize, route: Route, lookout: &mut Lookout) -> Option<Task> {
+        let queue = &self.shared.queues[victim];
+        let mut worth_taking = !queue.is_empty();
+        if worth_taking && self.own.is_some() && queue.is_at_most_lone() {
+            let mark = queue.mark();
+            spin_for(GRACE);
+            worth_taking = queue.waiting_since(mark).is_some();
+            lookout.saw_quick_owner |= !worth_taking;
+        }
+        if !worth_taking {
+            self.seat.counters.count_try(route, false);
+            return None;
+        }
+        // Either part may be filled without end while its owner is held, so neither comes first.
+        let first = if self.random_below(2) == 0 { Part::Ring } else { Part::Inbox };
+        self.take_from(victim, first, route)
+    }
+
+    /// Returns how the halt ended, and when.
+    fn halt(&self, rest: Rest) -> (Rising, Instant) {
+        let counters = &self.seat.counters;
+        counters.count(Counter::SleepHalts);
+        let rising = self.shared.sleep.halt(self.index, rest, self);
+        let slept = rising != Rising::Cancelled;
+        let risen = self.seat.timesheet.enter(State::Searching);
+        counters.count(if slept { Counter::SleepExits } else { Counter::SleepCancels });
+        (rising, risen)
+    }
+}
+
+impl Sleeper for Worker<'_> {
+    fn sees_work(&self, rest: Rest) -> bool {
+        match self.shared.queued_work() {
+            Some(Work::Lone) => !matches!(rest, Rest::Doze(_)),
+            other => other.is_some(),
+        }
+    }
+
+    fn falls_asleep(&self) {
+        self.seat.timesheet.enter(State::Halted);
+    }
+
+    fn resumes_ticks(&self) {
+        self.shared.monitor.rouse_timer();
+    }
+}
+
+fn spin_for(duration: Duration) {
+    let start = Instant::now();
+    while start.elapsed() < duration {
+        std::hint::spin_loop();
+    }
+}

@@ -1,0 +1,66 @@
+//! The life of a worker's thread.
+
+use std::cell::Cell;
+use std::io;
+use std::sync::Arc;
+
+use super::Worker;
+use crate::lock::Unpoisoned;
+use crate::runtime::context::Context;
+use crate::runtime::shared::Shared;
+use crate::runtime::shutdown::Reaper;
+use crate::stats::block::Count;
+use crate::stats::catalogue::Counter;
+use crate::stats::frame::State;
+
+thread_local! {
+    /// The cluster and seat of this thread. Unlike the context, it holds inside another cluster's
+    /// `block_on`, and while the thread's locals are dropped.
+    static SEAT: Cell<Option<(u64, usize)>> = const { Cell::new(None) };
+}
+
+/// The calling thread's seat, if it is a worker of this cluster.
+pub(crate) fn current_seat(shared: &Shared) -> Option<usize> {
+    SEAT.get().filter(|&(cluster, _)| cluster == shared.id).map(|(_, seat)| seat)
+}
+
+/// Starts a thread in the empty seat `index`. The thread drops `starting` once a tally can see it.
+pub(crate) fn start(shared: &Arc<Shared>, index: usize, starting: impl Send + 'static) -> io::Result<()> {
+    let name = match index.checked_sub(shared.processors()) {
+        None => format!("sparktop-{index}"),
+        Some(stand_in) => format!("sparktop-in-{stand_in}"),
+    };
+    let seat = &shared.seats[index];
+    let mut thread = seat.thread.lock().unpoisoned();
+    seat.set_occupied(true);
+    let cluster = Arc::clone(shared);
+    let started = std::thread::Builder::new().name(name).spawn(move || live(&cluster, index, starting));
+    *thread = Some(started.inspect_err(|_| seat.set_occupied(false))?);
+    Ok(())
+}
+
+fn live(shared: &Arc<Shared>, index: usize, starting: impl Sized) {
+    SEAT.set(Some((shared.id, index)));
+    let worker = Worker::new(shared, index);
+    let seat = worker.seat;
+    seat.kernel.thread_starts();
+    seat.timesheet.enter(State::Searching);
+    if worker.own.is_none() {
+        seat.counters.count(Counter::PreemptHandoff);
+    }
+    drop(starting);
+
+    Context::Worker(&worker).enter(|| match &worker.own {
+        Some(own) => worker.work_as_processor(own),
+        None => worker.work_as_stand_in(),
+    });
+    seat.activity.begin(None);
+    if let Some(own) = &worker.own {
+        // Shutdown may have given up on us long ago, so we clear our own queue.
+        Reaper::new(&worker.home).reap_queue(own.queue());
+    }
+
+    seat.timesheet.enter(State::Unknown);
+    seat.kernel.thread_ends();
+    seat.set_occupied(false);
+}

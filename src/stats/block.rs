@@ -1,0 +1,95 @@
+//! Live counter storage, and the order in which a tally reads it.
+//!
+//! Note [Counting]: a block holds one cell per counter. The cell of a route's `attempt` holds only
+//! its failures, so that a try costs one increment, and success ≤ attempt in every reading. Cells
+//! are written with `Release` and read with `Acquire`, endings first: a tally that sees a task end
+//! therefore also sees it spawned, on whichever thread that was.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use crossbeam_utils::CachePadded;
+
+use super::catalogue::{Counter, Metric, Route};
+use super::values::Counters;
+
+/// Somewhere to count events.
+pub(crate) trait Count {
+    fn add(&self, counter: Counter, amount: u64);
+
+    #[inline]
+    fn count(&self, counter: Counter) {
+        self.add(counter, 1);
+    }
+
+    #[inline]
+    fn count_try(&self, route: Route, succeeded: bool) {
+        self.count(if succeeded { route.success } else { route.attempt });
+    }
+}
+
+/// Counters with one writer each, which can add with a plain load and store.
+pub(crate) struct Block(CachePadded<[AtomicU64; Counter::ALL.len()]>);
+
+impl Default for Block {
+    fn default() -> Self {
+        Self(CachePadded::new(std::array::from_fn(|_| AtomicU64::new(0))))
+    }
+}
+
+impl Block {
+    #[inline]
+    pub(crate) fn get(&self, counter: Counter) -> u64 {
+        self.0[counter.index()].load(Acquire)
+    }
+}
+
+impl Count for Block {
+    #[inline]
+    fn add(&self, counter: Counter, amount: u64) {
+        let cell = &self.0[counter.index()];
+        cell.store(cell.load(Relaxed) + amount, Release);
+    }
+}
+
+/// Counters that any thread may add to.
+#[derive(Default)]
+pub(crate) struct SharedBlock(Block);
+
+impl SharedBlock {
+    pub(crate) fn block(&self) -> &Block {
+        &self.0
+    }
+}
+
+impl Count for SharedBlock {
+    #[inline]
+    fn add(&self, counter: Counter, amount: u64) {
+        self.0.0[counter.index()].fetch_add(amount, Release);
+    }
+}
+
+/// Reads the event counters of all `blocks`. See Note [Counting].
+pub(crate) fn read_blocks(blocks: &[&Block]) -> Vec<Counters> {
+    // Times come from the timesheet and `os.*` from the kernel.
+    let events = Counter::ALL.iter().take_while(|&&counter| counter != Counter::TimeBusy);
+    let (endings, others): (Vec<Counter>, Vec<Counter>) = events.partition(|it| it.is_ending());
+    let mut readings = vec![Counters::default(); blocks.len()];
+    for pass in [endings, others] {
+        for (block, reading) in blocks.iter().zip(&mut readings) {
+            pass.iter().for_each(|&counter| reading.set(counter, block.get(counter)));
+        }
+    }
+    for reading in &mut readings {
+        for route in Route::PUSHES.iter().chain(&Route::POPS) {
+            reading.add(route.attempt, reading.get(route.success).unwrap_or(0));
+        }
+    }
+    readings
+}
+
+/// Tasks spawned and not ended, from totals that [`read_blocks`] gave.
+pub(crate) fn tasks_alive(total: &Counters) -> u64 {
+    let ended = total.sum(Counter::TASK_ENDINGS).unwrap_or(0);
+    total.get(Counter::TasksSpawned).unwrap_or(0) - ended
+}

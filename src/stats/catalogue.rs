@@ -1,0 +1,170 @@
+//! Every counter and gauge, declared once. Storage, frames, the dashboard and the reference page
+//! all derive from these two tables.
+
+/// What a value measures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    /// A number of events or things.
+    Count,
+    /// A length of time.
+    Nanoseconds,
+}
+
+/// An entry of the catalogue: a [`Counter`], which only rises, or a [`Gauge`], which is a level.
+pub trait Metric: Copy + Eq + 'static {
+    /// Every metric of this kind, in the order of the catalogue.
+    const ALL: &'static [Self];
+
+    /// The position in [`Self::ALL`].
+    fn index(self) -> usize;
+    /// The key in frames, such as `pop.steal.success`.
+    fn name(self) -> &'static str;
+    /// What the value measures.
+    fn unit(self) -> Unit;
+    /// One line for people.
+    fn meaning(self) -> &'static str;
+    /// The metric with this key in frames.
+    fn named(name: &str) -> Option<Self>;
+}
+
+macro_rules! catalogue {
+    ($(#[$doc:meta])* $kind:ident { $($variant:ident $name:literal $unit:ident $meaning:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum $kind {
+            $(#[doc = $meaning] $variant,)*
+        }
+
+        impl Metric for $kind {
+            const ALL: &'static [Self] = &[$(Self::$variant),*];
+
+            #[inline]
+            fn index(self) -> usize {
+                self as usize
+            }
+
+            fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            fn unit(self) -> Unit {
+                match self { $(Self::$variant => Unit::$unit,)* }
+            }
+
+            fn meaning(self) -> &'static str {
+                match self { $(Self::$variant => $meaning,)* }
+            }
+
+            fn named(name: &str) -> Option<Self> {
+                match name {
+                    $($name => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+catalogue! {
+    /// A cumulative count. It never falls and is never reset.
+    Counter {
+        PushLocalAttempt "push.local.attempt" Count "Tries by a processor to put a ready task on its own queue",
+        PushLocalSuccess "push.local.success" Count "Tasks that a processor put on its own queue",
+        PushShareAttempt "push.share.attempt" Count "Tries to put a task on a shared overflow queue because the own queue was full",
+        PushShareSuccess "push.share.success" Count "Tasks that a processor put on a shared overflow queue",
+        PushExternAttempt "push.extern.attempt" Count "Tries to make a task ready from a thread that is not a processor",
+        PushExternSuccess "push.extern.success" Count "Tasks made ready by a thread that is not a processor",
+        PopLocalAttempt "pop.local.attempt" Count "Looks by a processor at its own queue",
+        PopLocalSuccess "pop.local.success" Count "Tasks that a processor took from its own queue to run",
+        PopHelpAttempt "pop.help.attempt" Count "Looks at another queue whose oldest task has waited much longer than ours",
+        PopHelpSuccess "pop.help.success" Count "Long-waiting tasks that a busy processor took from another queue to run",
+        PopStealAttempt "pop.steal.attempt" Count "Looks by an idle processor at a random other queue",
+        PopStealSuccess "pop.steal.success" Count "Tasks taken from a random other queue to run",
+        PopSearchAttempt "pop.search.attempt" Count "Looks at a queue during a sweep of all of them",
+        PopSearchSuccess "pop.search.success" Count "Tasks found by a sweep of all queues",
+        PopMoved "pop.moved" Count "Further tasks carried off in a batch with a stolen one; they are not pushed again",
+        PopDropped "pop.dropped" Count "Tasks taken off a queue by shutdown",
+        SleepHalts "sleep.halts" Count "Times a processor set out to sleep",
+        SleepCancels "sleep.cancels" Count "Halts called off because work turned up at the last look",
+        SleepExits "sleep.exits" Count "Times a processor came back from real sleep",
+        SleepWakes "sleep.wakes" Count "Times a waker woke a sleeping processor",
+        SleepEarly "sleep.early" Count "Times a waker caught a processor before it slept",
+        SleepSeen "sleep.seen" Count "Times a waker found a processor already being woken",
+        PreemptYield "preempt.yield" Count "Yields at a checkpoint because the time slice was over",
+        PreemptRollforward "preempt.rollforward" Count "Ticks that found work still running after it was asked to yield",
+        PreemptHandoff "preempt.handoff" Count "Stand-in threads put to work because tasks waited and every processor was held",
+        TasksSpawned "tasks.spawned" Count "Tasks spawned",
+        TasksCompleted "tasks.completed" Count "Tasks that ran to their end",
+        TasksCancelled "tasks.cancelled" Count "Tasks dropped unfinished, by abort or shutdown",
+        TasksPanicked "tasks.panicked" Count "Tasks that panicked in a poll or in their drop",
+        TasksRuns "tasks.runs" Count "Polls of tasks",
+        TasksMigrations "tasks.migrations" Count "Polls on another processor than the task's last one",
+        TasksExternWakes "tasks.extern_wakes" Count "Parked tasks made ready by a wake from outside the cluster",
+        TimeBusy "time.busy_ns" Nanoseconds "Time spent running work, the poll in progress included",
+        TimeSearch "time.search_ns" Nanoseconds "Time spent looking for work",
+        TimeHalted "time.halted_ns" Nanoseconds "Time spent asleep with nothing to do",
+        OsCpu "os.cpu_ns" Nanoseconds "CPU time that the kernel gave the thread",
+        OsWait "os.wait_ns" Nanoseconds "Time the thread could run but had no CPU",
+        OsMigrations "os.migrations" Count "Times the kernel moved the thread to another CPU",
+        OsSwitchesVoluntary "os.switches.voluntary" Count "Times the thread gave up its CPU to sleep or block",
+        OsSwitchesForced "os.switches.forced" Count "Times the kernel took the CPU from the thread",
+    }
+}
+
+catalogue! {
+    /// A level at the moment of the frame. It is never negative.
+    Gauge {
+        TasksAlive "tasks.alive" Count "Tasks spawned and not yet ended",
+        TasksReady "tasks.ready" Count "Tasks waiting in a queue for a processor",
+        PreemptStandIns "preempt.stand_ins" Count "Stand-in threads now alive",
+    }
+}
+
+/// One way of pushing or popping a task, with its two counters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Route {
+    /// The middle part of the counters' names, such as `steal`.
+    pub name: &'static str,
+    /// Counts every try.
+    pub attempt: Counter,
+    /// Counts the tries that worked.
+    pub success: Counter,
+}
+
+#[allow(missing_docs, reason = "the catalogue has their meanings")]
+impl Route {
+    pub const PUSH_LOCAL: Self =
+        Self::new("local", Counter::PushLocalAttempt, Counter::PushLocalSuccess);
+    pub const PUSH_SHARE: Self =
+        Self::new("share", Counter::PushShareAttempt, Counter::PushShareSuccess);
+    pub const PUSH_EXTERN: Self =
+        Self::new("extern", Counter::PushExternAttempt, Counter::PushExternSuccess);
+    pub const POP_LOCAL: Self =
+        Self::new("local", Counter::PopLocalAttempt, Counter::PopLocalSuccess);
+    pub const POP_HELP: Self = Self::new("help", Counter::PopHelpAttempt, Counter::PopHelpSuccess);
+    pub const POP_STEAL: Self =
+        Self::new("steal", Counter::PopStealAttempt, Counter::PopStealSuccess);
+    pub const POP_SEARCH: Self =
+        Self::new("search", Counter::PopSearchAttempt, Counter::PopSearchSuccess);
+
+    pub const PUSHES: [Self; 3] = [Self::PUSH_LOCAL, Self::PUSH_SHARE, Self::PUSH_EXTERN];
+    pub const POPS: [Self; 4] = [Self::POP_LOCAL, Self::POP_HELP, Self::POP_STEAL, Self::POP_SEARCH];
+
+    const fn new(name: &'static str, attempt: Counter, success: Counter) -> Self {
+        Self { name, attempt, success }
+    }
+}
+
+impl Counter {
+    /// The ways in which a task ends.
+    pub const TASK_ENDINGS: [Self; 3] =
+        [Self::TasksCompleted, Self::TasksCancelled, Self::TasksPanicked];
+
+    /// Whether this counts the end of something whose beginning another counter counts. A tally
+    /// reads these first, so that it never sees an end without its beginning.
+    pub(crate) fn is_ending(self) -> bool {
+        Self::TASK_ENDINGS.contains(&self)
+            || Route::POPS.iter().any(|route| route.success == self)
+            || matches!(self, Self::PopDropped | Self::SleepCancels | Self::SleepExits)
+    }
+}

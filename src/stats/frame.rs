@@ -1,0 +1,306 @@
+//! The frame: everything known about one source at one moment. `docs/frames.md` has its JSON.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde::Serialize;
+
+use super::latency::Latencies;
+use super::summary::Summary;
+use super::values::{Counters, Gauges};
+
+/// The version of the frame format.
+pub const FRAME_VERSION: u32 = 1;
+
+/// A cluster's counters at one moment. Values are cumulative, so rates come from two frames.
+///
+/// `Display` gives the summary that SIGUSR1 prints, and `Serialize` the documented JSON.
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
+pub struct Frame(pub(crate) FrameData);
+
+impl Frame {
+    /// The total of the counter or gauge with this name, such as `tasks.spawned`. It is `None`
+    /// for a name that is unknown or that this system cannot measure.
+    pub fn get(&self, name: &str) -> Option<u64> {
+        self.0.total.named(name).or_else(|| self.0.gauges.named(name))
+    }
+
+    /// The same moment for each processor.
+    pub fn processors(&self) -> &[ProcessorFrame] {
+        &self.0.processors
+    }
+}
+
+impl fmt::Display for Frame {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Summary(&self.0).fmt(f)
+    }
+}
+
+/// One processor's part of a [`Frame`].
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
+pub struct ProcessorFrame(pub(crate) ProcessorData);
+
+impl ProcessorFrame {
+    /// This processor's reading of a counter or gauge. See [`Frame::get`].
+    pub fn get(&self, name: &str) -> Option<u64> {
+        self.0.counters.named(name).or_else(|| self.0.gauges.named(name))
+    }
+}
+
+/// Opens the private fields of the two public types to the tools.
+macro_rules! open_to_tools {
+    ($public:ident, $data:ident) => {
+        #[cfg(feature = "tools")]
+        #[doc(hidden)]
+        impl std::ops::Deref for $public {
+            type Target = $data;
+
+            fn deref(&self) -> &$data {
+                &self.0
+            }
+        }
+
+        #[cfg(feature = "tools")]
+        #[doc(hidden)]
+        impl std::ops::DerefMut for $public {
+            fn deref_mut(&mut self) -> &mut $data {
+                &mut self.0
+            }
+        }
+
+        #[cfg(feature = "tools")]
+        #[doc(hidden)]
+        impl From<$data> for $public {
+            fn from(data: $data) -> Self {
+                Self(data)
+            }
+        }
+    };
+}
+open_to_tools!(Frame, FrameData);
+open_to_tools!(ProcessorFrame, ProcessorData);
+
+/// The fields of a [`Frame`].
+#[derive(Clone, Debug, Serialize)]
+pub struct FrameData {
+    /// [`FRAME_VERSION`] when it was made.
+    pub version: u32,
+    /// Who made it.
+    pub source: Arc<Source>,
+    /// Rises with each frame of a source. A stream may skip numbers.
+    pub seq: u64,
+    /// Time since the source started.
+    pub elapsed_ns: u64,
+    /// The planned time between frames. Rates use `elapsed_ns` instead.
+    pub interval_ns: u64,
+    /// Whether the source ended with this frame.
+    pub last: bool,
+    /// The sum of `processors` and `outside`.
+    pub total: Counters,
+    /// Levels of the whole source.
+    pub gauges: Gauges,
+    /// A row per processor.
+    pub processors: Vec<ProcessorFrame>,
+    /// What no listed processor did: other threads, stand-ins, shutdown.
+    pub outside: Counters,
+    /// The whole process, which the tools add for a live program.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub process: Option<Process>,
+    /// Sampled latencies.
+    pub latency: Latencies,
+    /// Where the work came from, most sampled first.
+    pub sites: Vec<Site>,
+}
+
+impl FrameData {
+    /// A frame with no readings, at the start of `source`.
+    pub fn empty(source: Arc<Source>) -> Self {
+        Self {
+            version: FRAME_VERSION,
+            source,
+            seq: 0,
+            elapsed_ns: 0,
+            interval_ns: 0,
+            last: false,
+            total: Counters::default(),
+            gauges: Gauges::default(),
+            processors: Vec::new(),
+            outside: Counters::default(),
+            process: None,
+            latency: Latencies::default(),
+            sites: Vec::new(),
+        }
+    }
+
+    /// Sets `total` to the sum of the processors and `outside`.
+    pub fn add_up(&mut self) {
+        self.total = self.outside.clone();
+        for processor in &self.processors {
+            self.total.add_all(&processor.0.counters);
+        }
+    }
+}
+
+/// The thing that frames describe.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Source {
+    /// Unique to one cluster's life.
+    pub id: String,
+    /// The kind of scheduler, such as `sparktop`.
+    pub runtime: String,
+    /// The name that the program gave it.
+    pub name: String,
+    /// The process, as it knows itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pid: Option<u32>,
+    /// The machine's host name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    /// The wall-clock time at which `elapsed_ns` was zero.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started_unix_ms: Option<u64>,
+}
+
+impl Source {
+    /// A source that starts now, in this process.
+    pub fn starting_here(runtime: &str, name: String) -> Self {
+        let pid = std::process::id();
+        let started = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        // Each `RandomState` has fresh keys, so equal pids and times still give distinct ids.
+        let random = RandomState::new().hash_one((pid, started));
+        Self {
+            id: format!("{random:016x}"),
+            runtime: runtime.to_owned(),
+            name,
+            pid: Some(pid),
+            host: Some(rustix::system::uname().nodename().to_string_lossy().into_owned()),
+            started_unix_ms: u64::try_from(started.as_millis()).ok(),
+        }
+    }
+}
+
+/// The fields of a [`ProcessorFrame`].
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct ProcessorData {
+    /// Its number within the source.
+    pub id: u32,
+    /// The kernel's id for its thread.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tid: Option<u32>,
+    /// What the scheduler says of it.
+    pub state: State,
+    /// The kind of work in progress.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doing: Option<Doing>,
+    /// At least how long that one piece of work has held it, once that is a whole slice.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_ns: Option<u64>,
+    /// The label or spawn site of that work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub site: Option<Arc<str>>,
+    /// What the kernel says of its thread.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub os_state: Option<OsState>,
+    /// Its own counters.
+    pub counters: Counters,
+    /// Its own levels.
+    pub gauges: Gauges,
+    /// Successful helps, steals and searches, by the id of the victim. Zeros are left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stolen_from: Option<BTreeMap<u32, u64>>,
+}
+
+/// Declares an enum whose variants are single words in frames and on screen.
+macro_rules! words {
+    ($(#[$doc:meta])* $kind:ident { $($(#[$variant_doc:meta])* $variant:ident $word:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+        pub enum $kind {
+            $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)*
+        }
+
+        impl $kind {
+            /// Every variant, in order.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The word in frames.
+            pub fn word(self) -> &'static str {
+                match self { $(Self::$variant => $word,)* }
+            }
+        }
+    };
+}
+
+words! {
+    /// What a processor is doing, in the scheduler's view.
+    #[derive(Default)]
+    State {
+        /// Running work.
+        Running "running",
+        /// Looking for work.
+        Searching "searching",
+        /// Asleep with nothing to do.
+        Halted "halted",
+        /// The source cannot tell, or the processor has ended.
+        #[default]
+        Unknown "unknown",
+    }
+}
+
+words! {
+    /// The kind of work that a processor has in hand.
+    Doing {
+        /// A poll of a task.
+        Task "task",
+    }
+}
+
+words! {
+    /// What a thread is doing, in the kernel's view.
+    OsState {
+        /// On a CPU, or waiting for one.
+        Running "running",
+        /// Waiting for an event.
+        Sleeping "sleeping",
+        /// In a wait that signals cannot end, most often for a disk.
+        Blocked "blocked",
+        /// Stopped by a signal or a debugger.
+        Stopped "stopped",
+        /// Ended.
+        Ended "ended",
+    }
+}
+
+/// What the whole process uses.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Process {
+    /// CPU time of all its threads.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu_ns: Option<u64>,
+    /// Resident memory.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rss_bytes: Option<u64>,
+}
+
+/// What is known of the work from one spawn site or label. All of it is sampled.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Site {
+    /// The label, or `file:line`.
+    pub site: Arc<str>,
+    /// Timer ticks that found a processor or stand-in running it.
+    pub samples: u64,
+    /// The longest poll seen, whether it was timed or watched by the timer.
+    pub longest_run_ns: u64,
+    /// How many of its polls were timed.
+    pub timed_runs: u64,
+    /// The sum of those polls' lengths.
+    pub timed_run_ns: u64,
+    /// The sum of the ready waits before those polls.
+    pub timed_wait_ns: u64,
+}

@@ -1,0 +1,62 @@
+//! Where one processor's time went.
+
+use std::sync::Mutex;
+use std::time::Instant;
+
+use super::catalogue::Counter;
+use super::frame::State;
+use super::units::nanoseconds;
+use super::values::Counters;
+use crate::lock::Unpoisoned;
+
+/// The clock is read only when the state changes, never between two polls.
+///
+/// Both sides read the clock while they hold the lock. With a lock-free record, a tally could
+/// book time to a state that the processor had already left, and the next frame would fall.
+pub(crate) struct Timesheet(Mutex<Sheet>);
+
+#[derive(Clone, Copy)]
+struct Sheet {
+    state: State,
+    since: Instant,
+    busy_ns: u64,
+    search_ns: u64,
+    halted_ns: u64,
+}
+
+impl Sheet {
+    fn book_until(&mut self, now: Instant) {
+        let account = match self.state {
+            State::Running => &mut self.busy_ns,
+            State::Searching => &mut self.search_ns,
+            State::Halted | State::Unknown => &mut self.halted_ns,
+        };
+        *account += nanoseconds(now.saturating_duration_since(self.since));
+        self.since = now;
+    }
+}
+
+impl Timesheet {
+    /// Time before the thread has started, and after it has ended, counts as halted.
+    pub(crate) fn starting(since: Instant) -> Self {
+        Self(Mutex::new(Sheet { state: State::Unknown, since, busy_ns: 0, search_ns: 0, halted_ns: 0 }))
+    }
+
+    /// Changes the state, and returns the time at which it did.
+    pub(crate) fn enter(&self, state: State) -> Instant {
+        let mut sheet = self.0.lock().unpoisoned();
+        sheet.book_until(Instant::now());
+        sheet.state = state;
+        sheet.since
+    }
+
+    /// Writes the times up to now into `counters`, and returns the present state.
+    pub(crate) fn read(&self, counters: &mut Counters) -> State {
+        let mut sheet = self.0.lock().unpoisoned();
+        sheet.book_until(Instant::now());
+        counters.set(Counter::TimeBusy, sheet.busy_ns);
+        counters.set(Counter::TimeSearch, sheet.search_ns);
+        counters.set(Counter::TimeHalted, sheet.halted_ns);
+        sheet.state
+    }
+}

@@ -1,0 +1,11 @@
+//! What the `sparktop` binary needs beyond the library. It may change in any release, which is why
+//! the binary pins the library's version.
+
+pub use crate::runtime::{MAX_PROCESSORS, TALLY_INTERVALS, check_environment};
+pub use crate::stats::catalogue::{Counter, Gauge, Metric, Route, Unit};
+pub use crate::stats::frame::{
+    Doing, FrameData, OsState, Process, ProcessorData, Site, Source, State,
+};
+pub use crate::stats::latency::{Latencies, Latency};
+pub use crate::stats::units;
+pub use crate::stats::values::{Counters, Gauges};

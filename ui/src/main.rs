@@ -1,0 +1,3 @@
+//! The `sparktop` command.
+
+fn main() {}

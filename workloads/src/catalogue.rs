@@ -1,0 +1,24 @@
+//! The list of workloads.
+
+use crate::plan::Workload;
+use crate::tasks::{bursty, chains, churn, cycle, echo, hog, transfer, yielding};
+use crate::tour;
+
+/// Every workload, in the order of the tour.
+pub static WORKLOADS: &[Workload] = &[
+    cycle::CYCLE,
+    yielding::YIELD,
+    churn::CHURN,
+    transfer::TRANSFER,
+    chains::SPAWN,
+    cycle::PINGPONG,
+    echo::ECHO,
+    bursty::BURSTY,
+    hog::HOG,
+    tour::TOUR,
+];
+
+/// The workload with this name.
+pub fn find(name: &str) -> Option<&'static Workload> {
+    WORKLOADS.iter().find(|workload| workload.name == name)
+}

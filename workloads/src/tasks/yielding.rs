@@ -1,0 +1,32 @@
+//! Tasks that only yield: the bare cost of a push and a pop.
+
+use super::crew::Crew;
+use super::{Runtime, Sparktop, TASKS};
+use crate::plan::{Job, Outcome, Workload};
+
+pub(crate) const YIELD: Workload = Workload {
+    name: "yield",
+    about: "Tasks that only yield",
+    caption: "The scheduler's top speed: one push and one pop per run. Ready wait is one lap of the queue.",
+    round: "a yield by every task",
+    settings: &[TASKS],
+    run: |cluster, job| cluster.block_on(yielding::<Sparktop>(job)),
+};
+
+/// An operation is one yield.
+pub async fn yielding<R: Runtime>(job: &Job) -> Outcome {
+    let tasks = job.processors * job.get(&TASKS);
+    let mut crew = Crew::new();
+    for _ in 0..tasks {
+        let limit = job.limit.clone();
+        crew.spawn::<R>(async move {
+            let mut yields = 0;
+            while limit.allows(yields) {
+                R::yield_now().await;
+                yields += 1;
+            }
+            Ok(yields)
+        });
+    }
+    job.limit.check(crew.total().await?, tasks)
+}

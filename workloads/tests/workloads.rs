@@ -1,0 +1,62 @@
+//! Every workload does the work that it says, at several sizes, and stops when asked.
+
+use std::thread;
+
+use sparktop::Cluster;
+use sparktop_workloads::{Control, Plan, WORKLOADS, find};
+
+fn cluster(processors: usize) -> Cluster {
+    Cluster::builder().processors(processors).build().unwrap()
+}
+
+fn plan(name: &str, rounds: u64, settings: &[(&str, u64)]) -> Plan {
+    let mut plan = Plan::new(find(name).unwrap(), Some(rounds));
+    settings.iter().for_each(|&(setting, value)| plan.set(setting, value));
+    plan
+}
+
+#[test]
+fn rounds_give_an_exact_amount_of_work() {
+    for processors in [1, 2, 5] {
+        let cluster = cluster(processors);
+        let per_processor = processors as u64;
+        for (plan, operations) in [
+            (plan("cycle", 7, &[]), 7 * 500 * per_processor),
+            (plan("cycle", 7, &[("rings", 3), ("ring-size", 2)]), 7 * 6 * per_processor),
+            (plan("yield", 7, &[]), 7 * 100 * per_processor),
+            (plan("churn", 70, &[]), 70 * 100 * per_processor),
+            (plan("churn", 70, &[("tasks", 3)]), 70 * 3 * per_processor),
+            (plan("transfer", 7, &[]), 7),
+            (plan("spawn", 7, &[]), 7 * 100 * per_processor),
+            (plan("pingpong", 700, &[]), 1400),
+            (plan("echo", 7, &[("connections", 3), ("bytes", 65_536)]), 21),
+            (plan("bursty", 3, &[("gap-ms", 1)]), 300),
+        ] {
+            let done = plan.run(&cluster, &Control::default()).unwrap();
+            assert_eq!(done, operations, "{plan:?} on {processors}");
+        }
+        assert_eq!(cluster.shutdown().get("tasks.panicked"), Some(0));
+    }
+}
+
+#[test]
+fn every_workload_stops_when_asked_and_still_checks_out() {
+    for workload in WORKLOADS {
+        let (cluster, control) = (cluster(2), Control::default());
+        thread::scope(|scope| {
+            let running = scope.spawn(|| Plan::new(workload, None).run(&cluster, &control));
+            cluster.subscribe().iter().find(|frame| frame.get("time.busy_ns") > Some(0)).unwrap();
+            control.stop();
+            let outcome = running.join().unwrap();
+            assert!(outcome.is_ok(), "{}: {outcome:?}", workload.name);
+        });
+    }
+}
+
+#[test]
+fn a_tour_ends_on_its_last_stage() {
+    let control = Control::default();
+    plan("tour", 1, &[("stage-ms", 5)]).run(&cluster(2), &control).unwrap();
+    let stages = WORKLOADS.len() - 1;
+    assert_eq!(control.stage().unwrap().step, Some((stages, stages)));
+}
