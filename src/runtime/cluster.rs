@@ -55,7 +55,11 @@ impl Cluster {
         Ok(cluster)
     }
 
-    fn start_threads(shared: &Arc<Shared>, services: &mut Services, alarm: Parker) -> io::Result<()> {
+    fn start_threads(
+        shared: &Arc<Shared>,
+        services: &mut Services,
+        alarm: Parker,
+    ) -> io::Result<()> {
         let starting = WaitGroup::new();
         for processor in 0..shared.processors() {
             worker::start(shared, processor, starting.clone())?;

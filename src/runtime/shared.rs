@@ -62,9 +62,11 @@ impl Shared {
         &self.seats[self.processors()..]
     }
 
-    /// Spreads the tasks that have no processor yet.
+    /// Spreads the tasks that have no processor yet. They go in runs, because tasks that are spawned
+    /// together lie side by side in memory, and two processors would fight over their cache lines.
     pub(crate) fn next_queue(&self) -> usize {
-        self.next_queue.fetch_add(1, Relaxed) % self.processors()
+        const RUN: usize = 64;
+        self.next_queue.fetch_add(1, Relaxed) / RUN % self.processors()
     }
 
     /// The most pressing kind of work in any queue.

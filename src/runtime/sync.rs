@@ -8,3 +8,12 @@ pub(crate) use loom::sync::{Condvar, Mutex, MutexGuard, atomic};
 
 /// Whether this is a loom build, in which capacities shrink so that the model reaches overflow.
 pub(crate) const MODELLING: bool = cfg!(all(test, sparktop_loom));
+
+/// Checks `scenario` in every order of events that needs at most two preemptions, or as many as
+/// `LOOM_MAX_PREEMPTIONS` says.
+#[cfg(all(test, sparktop_loom))]
+pub(crate) fn model(scenario: impl Fn() + Send + Sync + 'static) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound.get_or_insert(2);
+    builder.check(scenario);
+}

@@ -148,7 +148,8 @@ impl Route {
         Self::new("search", Counter::PopSearchAttempt, Counter::PopSearchSuccess);
 
     pub const PUSHES: [Self; 3] = [Self::PUSH_LOCAL, Self::PUSH_SHARE, Self::PUSH_EXTERN];
-    pub const POPS: [Self; 4] = [Self::POP_LOCAL, Self::POP_HELP, Self::POP_STEAL, Self::POP_SEARCH];
+    pub const POPS: [Self; 4] =
+        [Self::POP_LOCAL, Self::POP_HELP, Self::POP_STEAL, Self::POP_SEARCH];
 
     const fn new(name: &'static str, attempt: Counter, success: Counter) -> Self {
         Self { name, attempt, success }

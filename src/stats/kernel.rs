@@ -107,7 +107,10 @@ mod tests {
         parse_schedstat("0 0 0\n", &mut counters);
         assert_eq!(counters, Counters::default());
         parse_schedstat("0 88636 1\n", &mut counters);
-        parse_named_lines("voluntary_ctxt_switches:\t4\nnonvoluntary_ctxt_switches:\t9\n", &mut counters);
+        parse_named_lines(
+            "voluntary_ctxt_switches:\t4\nnonvoluntary_ctxt_switches:\t9\n",
+            &mut counters,
+        );
         let expected = [
             (Counter::OsCpu, 0),
             (Counter::OsWait, 88636),

@@ -72,7 +72,9 @@ impl Serialize for Latency {
             }
         }
         let mut bytes = Vec::new();
-        V2DeflateSerializer::new().serialize(self.histogram(), &mut bytes).map_err(Error::custom)?;
+        V2DeflateSerializer::new()
+            .serialize(self.histogram(), &mut bytes)
+            .map_err(Error::custom)?;
         map.serialize_entry("hdr", &BASE64_STANDARD.encode(bytes))?;
         map.end()
     }

@@ -81,7 +81,11 @@ impl Summary<'_> {
         pairs(f, "sleep", [SleepHalts, SleepCancels, SleepExits].map(counter))?;
         pairs(f, "", [SleepWakes, SleepEarly, SleepSeen].map(counter))?;
         pairs(f, "preempt", [PreemptYield, PreemptRollforward, PreemptHandoff].map(counter))?;
-        pairs(f, "tasks", [counter(TasksSpawned), gauge(Gauge::TasksAlive), gauge(Gauge::TasksReady)])?;
+        pairs(
+            f,
+            "tasks",
+            [counter(TasksSpawned), gauge(Gauge::TasksAlive), gauge(Gauge::TasksReady)],
+        )?;
         pairs(f, "", Counter::TASK_ENDINGS.map(counter))?;
         pairs(f, "", [TasksRuns, TasksMigrations, TasksExternWakes].map(counter))?;
         pairs(f, "time", [TimeBusy, TimeSearch, TimeHalted].map(counter))?;
@@ -93,7 +97,8 @@ impl Summary<'_> {
         writeln!(f)?;
         row(f, "latency", ["samples"].into_iter().chain(PERCENTILES.map(|(name, _)| name)))?;
         let latencies = &self.0.latency;
-        for (label, latency) in [("  ready wait", &latencies.ready_wait), ("  run", &latencies.run)] {
+        for (label, latency) in [("  ready wait", &latencies.ready_wait), ("  run", &latencies.run)]
+        {
             let latency = latency.as_ref();
             let samples = or_absent(latency, |latency| count(latency.count()));
             let percentiles = PERCENTILES
@@ -118,8 +123,10 @@ impl Summary<'_> {
     }
 
     fn processor_cells(&self, counters: &Counters) -> [String; 8] {
-        let of_elapsed = |part| or_absent(share(counters.get(part), Some(self.0.elapsed_ns)), percent);
-        let thefts = [Route::POP_HELP, Route::POP_STEAL, Route::POP_SEARCH].map(|route| route.success);
+        let of_elapsed =
+            |part| or_absent(share(counters.get(part), Some(self.0.elapsed_ns)), percent);
+        let thefts =
+            [Route::POP_HELP, Route::POP_STEAL, Route::POP_SEARCH].map(|route| route.success);
         [
             of_elapsed(Counter::TimeBusy),
             of_elapsed(Counter::TimeSearch),
@@ -155,7 +162,11 @@ fn row(f: &mut Formatter<'_>, label: &str, cells: impl IntoIterator<Item: Displa
     writeln!(f)
 }
 
-fn pairs<const N: usize>(f: &mut Formatter<'_>, label: &str, pairs: [(&str, String); N]) -> fmt::Result {
+fn pairs<const N: usize>(
+    f: &mut Formatter<'_>,
+    label: &str,
+    pairs: [(&str, String); N],
+) -> fmt::Result {
     write!(f, "{label:<width$}", width = LABEL - 2)?;
     pairs.iter().try_for_each(|(name, value)| write!(f, "  {name:<12}{value:>8}"))?;
     writeln!(f)

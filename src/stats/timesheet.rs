@@ -39,7 +39,13 @@ impl Sheet {
 impl Timesheet {
     /// Time before the thread has started, and after it has ended, counts as halted.
     pub(crate) fn starting(since: Instant) -> Self {
-        Self(Mutex::new(Sheet { state: State::Unknown, since, busy_ns: 0, search_ns: 0, halted_ns: 0 }))
+        Self(Mutex::new(Sheet {
+            state: State::Unknown,
+            since,
+            busy_ns: 0,
+            search_ns: 0,
+            halted_ns: 0,
+        }))
     }
 
     /// Changes the state, and returns the time at which it did.

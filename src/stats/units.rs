@@ -17,7 +17,11 @@ pub fn count(value: u64) -> String {
     if value < 1000 {
         return value.to_string();
     }
-    scaled(value as f64, &[("", 1e3), ("k", 1e3), ("M", 1e3), ("G", 1e3), ("T", 1e3), ("P", 1e3)], "E")
+    scaled(
+        value as f64,
+        &[("", 1e3), ("k", 1e3), ("M", 1e3), ("G", 1e3), ("T", 1e3), ("P", 1e3)],
+        "E",
+    )
 }
 
 /// Events a second: `0`, `0.4`, `12`, `1.20M`. At most 5 characters.

@@ -47,7 +47,11 @@ impl KernelRecord {
 
     /// Adds the `os.*` counters, and returns the thread's id and state. `halt` numbers the halt
     /// that the worker is in, if any: one long sleep is read only once.
-    pub(crate) fn read(&self, halt: Option<u64>, counters: &mut Counters) -> (Option<u32>, Option<OsState>) {
+    pub(crate) fn read(
+        &self,
+        halt: Option<u64>,
+        counters: &mut Counters,
+    ) -> (Option<u32>, Option<OsState>) {
         let mut record = self.0.lock().unpoisoned();
         if halt.is_none() || halt != record.asleep_in_halt {
             record.refresh();

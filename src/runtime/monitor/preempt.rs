@@ -51,7 +51,8 @@ impl Holds {
         let earlier = self.0[index].take().filter(|hold| hold.stint == stint);
         stint.doing()?;
         let now = Instant::now();
-        let mut hold = earlier.unwrap_or(Hold { stint, since: now, ticks: 0, site, site_since: now });
+        let mut hold =
+            earlier.unwrap_or(Hold { stint, since: now, ticks: 0, site, site_since: now });
         hold.ticks += 1;
         if hold.site != site {
             (hold.site, hold.site_since) = (site, now);

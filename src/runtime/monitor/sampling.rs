@@ -84,8 +84,13 @@ impl ReadyStamp {
     #[inline]
     pub(crate) fn stamp(&self, shared: &Shared, draw: u32) {
         if shared.monitor.pace.picks(draw) {
-            self.0.store(Self::clock(shared) | u64::from(draw & DRAW_MASK), Relaxed);
+            self.set(shared, draw);
         }
+    }
+
+    #[cold]
+    fn set(&self, shared: &Shared, draw: u32) {
+        self.0.store(Self::clock(shared) | u64::from(draw & DRAW_MASK), Relaxed);
     }
 
     #[inline]

@@ -63,8 +63,11 @@ impl Meta {
     #[inline]
     pub(crate) fn moves_to(&self, seat: usize) -> bool {
         let last = self.last_seat.load(Relaxed);
+        if last == seat as u16 {
+            return false;
+        }
         self.last_seat.store(seat as u16, Relaxed);
-        last != seat as u16 && last != Self::NEVER_RAN
+        last != Self::NEVER_RAN
     }
 }
 
@@ -113,24 +116,30 @@ fn count(shared: &Shared, worker: Option<&Worker<'_>>, counter: Counter) {
 }
 
 /// Where every wake ends up.
+#[inline]
 fn schedule(task: Task, info: ScheduleInfo) {
-    context::with(|context| {
-        let shared = &task.metadata().home.shared;
-        match (context.worker_of(shared), context) {
-            (Some(worker), _) if info.woken_while_running => worker.push_between_polls(task),
-            (Some(worker), _) => worker.push(task),
-            (None, Context::Reaper(reaper)) if reaper.reaps(shared) => reaper.condemn(task),
-            (None, _) => {
-                // Once it is queued the task can end, and take its link to the cluster with it.
-                let shared = Arc::clone(shared);
-                shared.outside.count(Counter::TasksExternWakes);
-                send(&shared, task);
-            }
-        }
+    context::with(|context| match context.worker_of(&task.metadata().home.shared) {
+        Some(worker) if info.woken_while_running => worker.push_between_polls(task),
+        Some(worker) => worker.push(task),
+        None => schedule_from_outside(context, task),
     });
 }
 
+#[inline(never)]
+fn schedule_from_outside(context: Context<'_, '_>, task: Task) {
+    // Once it is queued the task can end, and take its link to the cluster with it.
+    let shared = Arc::clone(&task.metadata().home.shared);
+    match context {
+        Context::Reaper(reaper) if reaper.reaps(&shared) => reaper.condemn(task),
+        _ => {
+            shared.outside.count(Counter::TasksExternWakes);
+            send(&shared, task);
+        }
+    }
+}
+
 /// Queues a task from a thread that has no queue here, where the task last ran if it has.
+#[inline(never)]
 pub(crate) fn send(shared: &Shared, task: Task) {
     let meta = task.metadata();
     meta.ready.stamp(shared, fastrand::u32(..));

@@ -13,7 +13,7 @@ use slab::Slab;
 use super::Meta;
 use crate::lock::Unpoisoned;
 
-/// Below this peak, giving memory back is not worth the time.
+/// Below this capacity, giving memory back is not worth the time.
 const SMALL: usize = 1024;
 
 #[derive(Default)]
@@ -61,7 +61,7 @@ impl Registry {
             enrolled.wakers.try_remove(key);
             meta.ticket.0.store(0, Relaxed);
         }
-        if enrolled.peak > SMALL && enrolled.wakers.len() < enrolled.peak / 8 {
+        if enrolled.wakers.capacity() > SMALL && enrolled.wakers.len() <= enrolled.peak / 8 {
             enrolled.wakers.shrink_to_fit();
             enrolled.peak = enrolled.wakers.len();
         }

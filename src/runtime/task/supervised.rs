@@ -18,7 +18,10 @@ use crate::stats::catalogue::Counter;
 /// Makes a task, in one allocation, that is not yet in any queue.
 #[allow(unsafe_code)]
 #[inline]
-pub(super) fn allocate<F>(future: F, meta: Meta) -> (Task, async_task::Task<Output<F::Output>, Meta>)
+pub(super) fn allocate<F>(
+    future: F,
+    meta: Meta,
+) -> (Task, async_task::Task<Output<F::Output>, Meta>)
 where
     F: Future<Output: Send + 'static> + Send + 'static,
 {
@@ -50,14 +53,14 @@ impl<F: Future> Future for Supervised<'_, F> {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let meta = self.meta;
         context::with(|context| {
-            let worker = context.worker_of(&meta.home.shared);
-            let result = match worker {
+            // Only its own cluster's workers run a task that has not been aborted.
+            let result = match context.worker() {
                 Some(worker) if !meta.aborted.load(Acquire) => {
                     std::task::ready!(self.as_mut().step(worker, cx))
                 }
                 _ => Err(JoinError::cancelled()),
             };
-            Poll::Ready(Output::new(self.end(worker, result)))
+            Poll::Ready(Output::new(self.end(context.worker_of(&meta.home.shared), result)))
         })
     }
 }
@@ -85,6 +88,7 @@ impl<F: Future> Supervised<'_, F> {
     }
 
     /// Drops the future, then counts the ending, and only then lets the handle know.
+    #[inline(never)]
     fn end(
         self: Pin<&mut Self>,
         worker: Option<&Worker<'_>>,
@@ -102,7 +106,11 @@ impl<F: Future> Supervised<'_, F> {
         if let Err(payload) = dropped {
             let in_drop = Err(JoinError::panicked(payload));
             let first_panic_stands = result.as_ref().is_err_and(JoinError::is_panic);
-            drop_quietly(if first_panic_stands { in_drop } else { std::mem::replace(&mut result, in_drop) });
+            drop_quietly(if first_panic_stands {
+                in_drop
+            } else {
+                std::mem::replace(&mut result, in_drop)
+            });
         }
 
         if meta.ticket.is_issued() {

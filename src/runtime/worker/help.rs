@@ -8,13 +8,14 @@ use std::time::{Duration, Instant};
 
 use super::Worker;
 use crate::runtime::queue::{Mark, Owner};
+use crate::runtime::sleep::Work;
 use crate::runtime::task::Task;
 use crate::stats::catalogue::Route;
 
 /// Polls between two checks. A timer tick brings one on too, in case polls are long.
 const CHECK_EVERY: u64 = 64;
 /// A shorter wait is not worth a cold cache.
-const LEAST_WAIT: Duration = Duration::from_micros(20);
+const LEAST_WAIT: Duration = Duration::from_micros(500);
 /// How many empty queues one check passes over. After a tick it is all of them.
 const SCAN: usize = 4;
 
@@ -37,7 +38,12 @@ impl Helper {
 
     /// Called before each local pop.
     #[inline]
-    pub(super) fn help(&mut self, worker: &Worker<'_>, own: &Owner<'_, Task>, ticked: bool) -> Option<Task> {
+    pub(super) fn help(
+        &mut self,
+        worker: &Worker<'_>,
+        own: &Owner<'_, Task>,
+        ticked: bool,
+    ) -> Option<Task> {
         self.turns += 1;
         let due = ticked || self.turns.is_multiple_of(CHECK_EVERY);
         if due { self.check(worker, own, ticked) } else { None }
@@ -57,7 +63,10 @@ impl Helper {
                 return None;
             }
             if let Some(part) = queues[self.victim].waiting_since(watch.mark) {
-                return worker.take_from(self.victim, part, Route::POP_HELP);
+                let task = worker.take_from(self.victim, part, Route::POP_HELP)?;
+                // We leave our own tasks waiting, which Note [Requeue] does not allow for.
+                worker.announce(Work::Any);
+                return Some(task);
             }
         }
         let scan = if ticked { queues.len() } else { SCAN.min(queues.len()) };

@@ -30,8 +30,6 @@ pub(crate) struct Worker<'a> {
     index: usize,
     /// `None` for a stand-in.
     own: Option<Owner<'a, Task>>,
-    /// Whether tasks entered our queue since the last poll that nobody has been told of.
-    unannounced: Cell<bool>,
     poll: PollState,
     random: Cell<u64>,
 }
@@ -45,7 +43,6 @@ impl<'a> Worker<'a> {
             home: Home::new(Arc::clone(shared), own.is_some().then_some(index)),
             index,
             own,
-            unannounced: Cell::new(false),
             poll: PollState::default(),
             random: Cell::new(fastrand::u64(..)),
         }
@@ -85,9 +82,6 @@ impl<'a> Worker<'a> {
 
     #[inline]
     fn run(&self, task: Task) {
-        if self.unannounced.take() && self.own.as_ref().is_some_and(|own| !own.queue().is_empty()) {
-            self.announce(Work::Any);
-        }
         self.seat.activity.begin(Some(Doing::Task));
         task.run();
     }
@@ -111,8 +105,6 @@ impl<'a> Worker<'a> {
         self.seat.counters.add(Counter::PopMoved, moved);
         let thefts = &self.seat.stolen_from[victim];
         thefts.store(thefts.load(Relaxed) + 1, Relaxed);
-        // A last look could have missed these while they were between two queues.
-        self.unannounced.set(self.unannounced.get() || moved > 0);
         Some(task)
     }
 
@@ -124,15 +116,16 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// Makes ready the task that we have just polled. If it is also the next that we run, nobody
-    /// else needs to hear of it.
+    /// Makes ready the task that we have just polled. See Note [Requeue].
     #[inline]
     pub(crate) fn push_between_polls(&self, task: Task) {
-        self.unannounced.set(self.enqueue(task).is_some());
+        if let Some(overflowed @ Work::For(_)) = self.enqueue(task) {
+            self.announce(overflowed);
+        }
     }
 
     /// Returns what remains to be announced.
-    #[inline]
+    #[inline(always)]
     fn enqueue(&self, task: Task) -> Option<Work> {
         let Some(own) = &self.own else {
             task::send(self.shared, task);
@@ -152,7 +145,7 @@ impl<'a> Worker<'a> {
     fn overflow(&self, own: &Owner<'a, Task>, task: Task) -> Option<Work> {
         let counters = &self.seat.counters;
         let sent = own.queue().send(task, || counters.count_try(Route::PUSH_SHARE, true));
-        let Err(task) = sent else { return Some(Work::Any) };
+        let Err(task) = sent else { return Some(Work::For(self.index)) };
         counters.count_try(Route::PUSH_SHARE, false);
         task::cancel(task);
         None

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::Worker;
 use crate::runtime::queue::Part;
-use crate::runtime::sleep::{Rest, Rising, Sleeper, Work};
+use crate::runtime::sleep::{Rest, Rising, Sleeper};
 use crate::runtime::task::Task;
 use crate::stats::block::Count;
 use crate::stats::catalogue::{Counter, Route};
@@ -49,7 +49,8 @@ impl Worker<'_> {
                 Some(_) if lookout.saw_quick_owner => Rest::Doze(doze),
                 Some(_) => Rest::UntilWoken,
             };
-            doze = if rest == Rest::Doze(doze) { LONGEST_DOZE.min(doze * 2) } else { SHORTEST_DOZE };
+            doze =
+                if rest == Rest::Doze(doze) { LONGEST_DOZE.min(doze * 2) } else { SHORTEST_DOZE };
             let rising;
             (rising, since) = self.halt(rest);
             if rising == Rising::TimedOut && self.own.is_none() {
@@ -132,10 +133,7 @@ impl Worker<'_> {
 
 impl Sleeper for Worker<'_> {
     fn sees_work(&self, rest: Rest) -> bool {
-        match self.shared.queued_work() {
-            Some(Work::Lone) => !matches!(rest, Rest::Doze(_)),
-            other => other.is_some(),
-        }
+        self.shared.queued_work().is_some_and(|work| rest.is_cut_short_by(work))
     }
 
     fn falls_asleep(&self) {

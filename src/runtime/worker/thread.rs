@@ -25,7 +25,11 @@ pub(crate) fn current_seat(shared: &Shared) -> Option<usize> {
 }
 
 /// Starts a thread in the empty seat `index`. The thread drops `starting` once a tally can see it.
-pub(crate) fn start(shared: &Arc<Shared>, index: usize, starting: impl Send + 'static) -> io::Result<()> {
+pub(crate) fn start(
+    shared: &Arc<Shared>,
+    index: usize,
+    starting: impl Send + 'static,
+) -> io::Result<()> {
     let name = match index.checked_sub(shared.processors()) {
         None => format!("sparktop-{index}"),
         Some(stand_in) => format!("sparktop-in-{stand_in}"),
@@ -34,7 +38,8 @@ pub(crate) fn start(shared: &Arc<Shared>, index: usize, starting: impl Send + 's
     let mut thread = seat.thread.lock().unpoisoned();
     seat.set_occupied(true);
     let cluster = Arc::clone(shared);
-    let started = std::thread::Builder::new().name(name).spawn(move || live(&cluster, index, starting));
+    let started =
+        std::thread::Builder::new().name(name).spawn(move || live(&cluster, index, starting));
     *thread = Some(started.inspect_err(|_| seat.set_occupied(false))?);
     Ok(())
 }

@@ -21,6 +21,11 @@
 //! somebody dozes, which spares two tasks that wake each other a system call per turn. The task is
 //! still taken within the time limit if its processor blocks. A private slot, as in Tokio, would be
 //! as fast, but would strand it.
+//!
+//! Note [Requeue]: a processor that puts the task it has just polled back on its ring, and then
+//! pops that ring, needs no fence and wakes nobody. Either it pops the same task, or it pops an
+//! older one. That one was announced, so a searcher answers for the queue until it sees it empty.
+//! To see the older task gone it must read the head that our pop wrote, and then it sees our push.
 
 #[cfg(all(test, sparktop_loom))]
 mod loom_tests;
@@ -29,7 +34,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
-use super::sync::atomic::Ordering::{Relaxed, SeqCst};
+use super::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
 use super::sync::atomic::{AtomicU64, fence};
 use super::sync::{Condvar, Mutex, MutexGuard};
 use crate::lock::Unpoisoned;
@@ -79,6 +84,13 @@ pub(crate) enum Rest {
     AtMost(Duration),
     /// At most this long, and answering for lone tasks meanwhile.
     Doze(Duration),
+}
+
+impl Rest {
+    /// Whether a last look that sees `work` must call this rest off.
+    pub(crate) fn is_cut_short_by(self, work: Work) -> bool {
+        !matches!((self, work), (Self::Doze(_), Work::Lone))
+    }
 }
 
 /// How a halt ended. The worker is searching again in every case.
@@ -183,8 +195,13 @@ impl Sleep {
         Census(self.census.load(Relaxed)).of(SEARCHING).into()
     }
 
-    /// A searcher has found work, or leaves for good. `work_left` looks at every queue.
-    pub(crate) fn end_search(&self, work_left: impl FnOnce() -> Option<Work>, counters: &impl Count) {
+    /// A searcher has found work, or leaves for good. `work_left` looks at every queue, its own
+    /// included: a last look can miss a batch that is on its way there.
+    pub(crate) fn end_search(
+        &self,
+        work_left: impl FnOnce() -> Option<Work>,
+        counters: &impl Count,
+    ) {
         if self.shift(SEARCHING, 0).leaves_uncovered(Work::Any) {
             store_load_fence();
             if let Some(work) = work_left() {
@@ -214,7 +231,8 @@ impl Sleep {
             (dormitory, rising) = self.wait(dormitory, worker, rest);
         }
         // A waker takes the bed away; otherwise we do.
-        let from = dormitory.position(worker).map_or(WAKING, |own| dormitory.beds.remove(own).entry);
+        let from =
+            dormitory.position(worker).map_or(WAKING, |own| dormitory.beds.remove(own).entry);
         self.shift(from, SEARCHING);
         let ticks_paused = std::mem::take(&mut dormitory.ticks_paused);
         drop(dormitory);
@@ -261,8 +279,8 @@ impl Sleep {
     /// Moves one worker between fields of the census, and returns the new census.
     fn shift(&self, from: u64, to: u64) -> Census {
         let change = to.wrapping_sub(from);
-        // The fences of Note [Sleep] give all the ordering that is needed.
-        Census(self.census.fetch_add(change, Relaxed).wrapping_add(change))
+        // A thief that leaves the search to us has stolen a batch, which we must be able to see.
+        Census(self.census.fetch_add(change, AcqRel).wrapping_add(change))
     }
 }
 
@@ -271,7 +289,7 @@ impl Sleep {
 fn store_load_fence() {
     #[cfg(all(test, sparktop_loom))]
     if loom_tests::fence_is_weakened() {
-        return fence(std::sync::atomic::Ordering::AcqRel);
+        return fence(AcqRel);
     }
     fence(SeqCst);
 }

@@ -1,0 +1,17 @@
+//! The task workloads on sparktop, Tokio and async-executor. `docs/benchmarks.md` has the method.
+
+mod fairness;
+mod footprint;
+mod peers;
+#[path = "../support/mod.rs"]
+mod support;
+mod throughput;
+
+fn main() {
+    if footprint::act_as_child() {
+        return;
+    }
+    throughput::report();
+    fairness::report();
+    footprint::report();
+}
