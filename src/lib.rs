@@ -26,3 +26,12 @@ pub use runtime::{
 };
 pub use stats::frame::{Frame, ProcessorFrame};
 pub use stats::stream::Subscription;
+
+/// Makes the examples in these pages run as tests.
+#[cfg(doctest)]
+#[doc = concat!(
+    include_str!("../README.md"),
+    include_str!("../docs/library.md"),
+    include_str!("../docs/from-tokio.md"),
+)]
+struct Manual;

@@ -1,6 +1,6 @@
 //! Ending a cluster.
 //!
-//! Note [Shutdown]: the steps, in order.
+//! Note "Shutdown": the steps, in order.
 //!
 //! 1. Close the bulletin and wake all workers. Each leaves after its present poll. A spawn that sees
 //!    the bulletin closed drops its future at once.
@@ -29,7 +29,7 @@ use crate::lock::Unpoisoned;
 use crate::stats::block::Count;
 use crate::stats::catalogue::Counter;
 
-/// See Note [Shutdown].
+/// See Note "Shutdown".
 pub(crate) fn shut_down(home: &Arc<Home>, timer: Option<JoinHandle<()>>) {
     let shared = &*home.shared;
     let own_seat = worker::current_seat(shared);

@@ -1,6 +1,6 @@
 //! Live counter storage, and the order in which a tally reads it.
 //!
-//! Note [Counting]: a block holds one cell per counter. The cell of a route's `attempt` holds only
+//! Note "Counting": a block holds one cell per counter. The cell of a route's `attempt` holds only
 //! its failures, so that a try costs one increment, and success ≤ attempt in every reading. Cells
 //! are written with `Release` and read with `Acquire`, endings first: a tally that sees a task end
 //! therefore also sees it spawned, on whichever thread that was.
@@ -69,7 +69,7 @@ impl Count for SharedBlock {
     }
 }
 
-/// Reads the event counters of all `blocks`. See Note [Counting].
+/// Reads the event counters of all `blocks`. See Note "Counting".
 pub(crate) fn read_blocks(blocks: &[&Block]) -> Vec<Counters> {
     // Times come from the timesheet and `os.*` from the kernel.
     let events = Counter::ALL.iter().take_while(|&&counter| counter != Counter::TimeBusy);

@@ -169,3 +169,38 @@ impl Counter {
             || matches!(self, Self::PopDropped | Self::SleepCancels | Self::SleepExits)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{env, fs};
+
+    use super::*;
+
+    fn table<M: Metric>(title: &str) -> String {
+        let row = |metric: &M| {
+            let unit = match metric.unit() {
+                Unit::Count => "count",
+                Unit::Nanoseconds => "ns",
+            };
+            format!("| `{}` | {unit} | {} |\n", metric.name(), metric.meaning())
+        };
+        let rows: String = M::ALL.iter().map(row).collect();
+        format!("\n## {title}\n\n| Name | Unit | Meaning |\n|---|---|---|\n{rows}")
+    }
+
+    #[test]
+    fn the_reference_page_is_up_to_date() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/counters.md");
+        let page = fs::read_to_string(path).unwrap().replace("\r\n", "\n");
+        let (written, _) = page.split_once("-->\n").unwrap();
+        let fresh = format!(
+            "{written}-->\n{}{}",
+            table::<Counter>("All counters"),
+            table::<Gauge>("Gauges")
+        );
+        if env::var_os("UPDATE_DOCS").is_some() {
+            return fs::write(path, fresh).unwrap();
+        }
+        assert!(page == fresh, "run: UPDATE_DOCS=1 cargo test --lib reference");
+    }
+}

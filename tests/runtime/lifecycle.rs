@@ -121,8 +121,14 @@ fn every_mix_of_panics_and_endings_is_reported_and_the_processor_goes_on() {
     for end in [End::Value, End::Panic, End::Abort, End::Shutdown] {
         for drop_panics in [false, true] {
             let (cluster, drops, polls) = (cluster(1), Tally::default(), Tally::default());
-            let held =
-                (drops.on_drop(), OnDrop(move || drop_panics.then(|| fail("drop")).unwrap_or(())));
+            let held = (
+                drops.on_drop(),
+                OnDrop(move || {
+                    if drop_panics {
+                        fail("drop")
+                    }
+                }),
+            );
             let polled = polls.clone();
             let task = cluster.spawn(poll_fn(move |_| {
                 let _held = &held;

@@ -1,6 +1,6 @@
 //! The preemption tick.
 //!
-//! Note [Preemption]: the first tick that sees a poll only notes it. The second, a slice later,
+//! Note "Preemption": the first tick that sees a poll only notes it. The second, a slice later,
 //! raises the flag that checkpoints read. Each later one is *rolled forward*, and counts the worker
 //! as *held*. When tasks wait and every worker is held, the tick starts a stand-in.
 
@@ -65,7 +65,7 @@ impl Holds {
     }
 }
 
-/// See Note [Preemption].
+/// See Note "Preemption".
 pub(super) fn tick(shared: &Arc<Shared>) {
     shared.bulletin.tick();
     let mut holds = shared.monitor.holds.lock().unpoisoned();

@@ -1,6 +1,6 @@
 //! Timing a random sample of polls.
 //!
-//! Note [Sampling]: each push draws a random number, and the task is timed if the number's low bits
+//! Note "Sampling": each push draws a random number, and the task is timed if the number's low bits
 //! are zero. So there is no stride for a ring of tasks to lock on to. The number of bits is the
 //! same on all processors, which keeps one moment's samples unbiased. It follows the load: a quiet
 //! cluster times every poll, and a busy one about 20,000 a second on its busiest processor.

@@ -1,6 +1,6 @@
 //! A bounded first-in first-out ring that one thread fills and any thread empties.
 //!
-//! Note [Ring]: `head` and `tail` count all items ever taken and put, in 64 bits, so they never
+//! Note "Ring": `head` and `tail` count all items ever taken and put, in 64 bits, so they never
 //! wrap. The rules:
 //!
 //! 1. Only the one [`Producer`] writes slots and `tail`. It writes a slot only while the slot is
@@ -152,7 +152,7 @@ impl<T: Pointer> Ring<T> {
             // only after our copies.
             let head = &self.ends.head;
             if head.compare_exchange(span.start, span.start + count, AcqRel, Relaxed).is_ok() {
-                // SAFETY: by rule 3 of Note [Ring], `first` is what `Producer::push` got from
+                // SAFETY: by rule 3 of Note "Ring", `first` is what `Producer::push` got from
                 // `into_raw`, and is ours alone.
                 return Some((unsafe { T::from_raw(NonNull::new_unchecked(first)) }, count - 1));
             }

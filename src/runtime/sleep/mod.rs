@@ -1,6 +1,6 @@
 //! Putting idle workers to sleep without losing a wake-up.
 //!
-//! Note [Sleep]: a worker is *busy*, *searching*, in *bed* (about to sleep, or asleep) or *waking*.
+//! Note "Sleep": a worker is *busy*, *searching*, in *bed* (about to sleep, or asleep) or *waking*.
 //! The invariant: while a task is queued and a worker is in bed, some worker is searching, waking
 //! or dozing, and will look at that queue again.
 //!
@@ -22,7 +22,7 @@
 //! still taken within the time limit if its processor blocks. A private slot, as in Tokio, would be
 //! as fast, but would strand it.
 //!
-//! Note [Requeue]: a processor that puts the task it has just polled back on its ring, and then
+//! Note "Requeue": a processor that puts the task it has just polled back on its ring, and then
 //! pops that ring, needs no fence and wakes nobody. Either it pops the same task, or it pops an
 //! older one. That one was announced, so a searcher answers for the queue until it sees it empty.
 //! To see the older task gone it must read the head that our pop wrote, and then it sees our push.
@@ -284,7 +284,7 @@ impl Sleep {
     }
 }
 
-/// The fence of Note [Sleep].
+/// The fence of Note "Sleep".
 #[inline]
 fn store_load_fence() {
     #[cfg(all(test, sparktop_loom))]

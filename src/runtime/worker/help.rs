@@ -64,7 +64,7 @@ impl Helper {
             }
             if let Some(part) = queues[self.victim].waiting_since(watch.mark) {
                 let task = worker.take_from(self.victim, part, Route::POP_HELP)?;
-                // We leave our own tasks waiting, which Note [Requeue] does not allow for.
+                // We leave our own tasks waiting, which Note "Requeue" does not allow for.
                 worker.announce(Work::Any);
                 return Some(task);
             }

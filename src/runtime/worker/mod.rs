@@ -116,7 +116,7 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// Makes ready the task that we have just polled. See Note [Requeue].
+    /// Makes ready the task that we have just polled. See Note "Requeue".
     #[inline]
     pub(crate) fn push_between_polls(&self, task: Task) {
         if let Some(overflowed @ Work::For(_)) = self.enqueue(task) {

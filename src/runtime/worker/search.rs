@@ -16,7 +16,7 @@ const STEAL_TRIES: usize = 4;
 const SPIN: Duration = Duration::from_micros(20);
 /// How long a lone task is left to its owner, which has its data in cache.
 const GRACE: Duration = Duration::from_micros(3);
-/// Dozes in a row double in length between these two. See Note [Sleep].
+/// Dozes in a row double in length between these two. See Note "Sleep".
 const SHORTEST_DOZE: Duration = Duration::from_micros(50);
 const LONGEST_DOZE: Duration = Duration::from_micros(800);
 /// How long a stand-in stays with nothing to do.
