@@ -13,6 +13,8 @@
 
 mod lock;
 mod runtime;
+#[cfg(feature = "tools")]
+mod sources;
 #[cfg_attr(not(feature = "tools"), allow(dead_code, reason = "the tools read the rest"))]
 mod stats;
 mod sys;

@@ -2,6 +2,7 @@
 //! the binary pins the library's version.
 
 pub use crate::runtime::{MAX_PROCESSORS, TALLY_INTERVALS, check_environment};
+pub use crate::sources::process::ProcessProbe;
 pub use crate::stats::catalogue::{Counter, Gauge, Metric, Route, Unit};
 pub use crate::stats::frame::{
     Doing, FrameData, OsState, Process, ProcessorData, Site, Source, State,
@@ -9,3 +10,7 @@ pub use crate::stats::frame::{
 pub use crate::stats::latency::{Latencies, Latency};
 pub use crate::stats::units;
 pub use crate::stats::values::{Counters, Gauges};
+pub use crate::stats::window::{
+    Change, Digest, Distribution, LatencyKind, Load, Percentiles, SiteChange, TheftMatrix,
+    TimeShares, Window,
+};

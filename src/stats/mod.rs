@@ -13,3 +13,5 @@ pub(crate) mod summary;
 pub(crate) mod timesheet;
 pub mod units;
 pub(crate) mod values;
+#[cfg(feature = "tools")]
+pub(crate) mod window;

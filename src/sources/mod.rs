@@ -1,0 +1,3 @@
+//! What the tools learn about a program from outside its runtime.
+
+pub(crate) mod process;

@@ -1,0 +1,87 @@
+//! How one set of counters rose during a window.
+
+use crate::stats::catalogue::{Counter, Route};
+use crate::stats::units::share;
+use crate::stats::values::Counters;
+
+/// The rises of the counters of one processor, or of a whole source.
+#[derive(Clone, Debug, Default)]
+pub struct Change {
+    deltas: Counters,
+    elapsed_ns: u64,
+    /// How many processors had that time to spend.
+    processors: u64,
+}
+
+/// Where the processors' time went. Each part is a share of all of it, from 0 to 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct TimeShares {
+    /// Running work.
+    pub busy: Option<f64>,
+    /// Looking for work.
+    pub search: Option<f64>,
+    /// Asleep.
+    pub halted: Option<f64>,
+}
+
+impl Change {
+    /// The routes by which a processor takes a task from another's queue.
+    pub const THEFTS: [Route; 3] = [Route::POP_HELP, Route::POP_STEAL, Route::POP_SEARCH];
+
+    pub(super) fn new(
+        earlier: Option<&Counters>,
+        later: &Counters,
+        elapsed_ns: Option<u64>,
+        processors: usize,
+    ) -> Self {
+        let Some(elapsed_ns) = elapsed_ns else { return Self::default() };
+        let rise = |(counter, now): (Counter, u64)| {
+            let before = earlier.map_or(Some(0), |earlier| earlier.get(counter))?;
+            Some((counter, now.checked_sub(before)?))
+        };
+        let deltas = later.iter().filter_map(rise).collect();
+        Self { deltas, elapsed_ns, processors: processors as u64 }
+    }
+
+    /// How much these counters rose between them, if any of them is known to.
+    pub fn delta(&self, counters: &[Counter]) -> Option<u64> {
+        self.deltas.sum(counters.iter().copied())
+    }
+
+    /// [`Self::delta`] per second.
+    pub fn rate(&self, counters: &[Counter]) -> Option<f64> {
+        Some(self.delta(counters)? as f64 * 1e9 / self.elapsed_ns as f64)
+    }
+
+    /// The share of the attempts on these routes that worked, if there were any.
+    pub fn hit_rate(&self, routes: &[Route]) -> Option<f64> {
+        let both =
+            |route: &Route| self.deltas.get(route.success).zip(self.deltas.get(route.attempt));
+        let (successes, attempts) = routes
+            .iter()
+            .filter_map(both)
+            .reduce(|sum, next| (sum.0.saturating_add(next.0), sum.1.saturating_add(next.1)))?;
+        // The two are not read at the same instant, so a success can fall in the next window.
+        share(Some(successes.min(attempts)), Some(attempts))
+    }
+
+    /// The share of all tasks taken from queues that came by this route.
+    pub fn share_of_pops(&self, route: Route) -> Option<f64> {
+        share(self.deltas.get(route.success), self.delta(&Route::POPS.map(|route| route.success)))
+    }
+
+    /// The share of the processors' time that a counter of nanoseconds took up.
+    pub fn share_of_time(&self, counter: Counter) -> Option<f64> {
+        let available = self.elapsed_ns.saturating_mul(self.processors);
+        Some(share(self.deltas.get(counter), Some(available))?.min(1.0))
+    }
+
+    /// Where the time went.
+    pub fn time_shares(&self) -> TimeShares {
+        TimeShares {
+            busy: self.share_of_time(Counter::TimeBusy),
+            search: self.share_of_time(Counter::TimeSearch),
+            halted: self.share_of_time(Counter::TimeHalted),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! What two frames tell about the time between them.
+//!
+//! Frames hold running totals, so every rate, share and recent percentile is a difference. A counter
+//! that either frame lacks, or that has fallen, gives no value rather than zero.
+
+mod change;
+mod digest;
+mod distribution;
+mod sites;
+#[cfg(test)]
+mod tests;
+mod thefts;
+
+pub use change::{Change, TimeShares};
+pub use digest::{Digest, Load};
+pub use distribution::{Distribution, LatencyKind, Percentiles};
+pub use sites::SiteChange;
+pub use thefts::TheftMatrix;
+
+use super::frame::{FrameData, ProcessorData};
+use super::units::share;
+
+/// A stretch of one source's life, which ends at a frame.
+#[derive(Clone, Copy, Debug)]
+pub struct Window<'a> {
+    /// `None` stands for the source's start, when every counter was zero.
+    earlier: Option<&'a FrameData>,
+    later: &'a FrameData,
+}
+
+impl<'a> Window<'a> {
+    /// The time from one frame to a later one. If `later` is not later, or is from another source,
+    /// the window yields no values.
+    pub fn between(earlier: &'a FrameData, later: &'a FrameData) -> Self {
+        Self { earlier: Some(earlier), later }
+    }
+
+    /// The source's whole life up to `frame`.
+    pub fn since_start(frame: &'a FrameData) -> Self {
+        Self { earlier: None, later: frame }
+    }
+
+    /// The frame at its end.
+    pub fn frame(&self) -> &'a FrameData {
+        self.later
+    }
+
+    /// Its real length, which is never zero.
+    pub fn elapsed_ns(&self) -> Option<u64> {
+        if self.earlier.is_some_and(|earlier| earlier.source.id != self.later.source.id) {
+            return None;
+        }
+        let start = self.earlier.map_or(0, |earlier| earlier.elapsed_ns);
+        self.later.elapsed_ns.checked_sub(start).filter(|&elapsed| elapsed > 0)
+    }
+
+    /// How the totals changed.
+    pub fn total(&self) -> Change {
+        let earlier = self.earlier.map(|earlier| &earlier.total);
+        Change::new(earlier, &self.later.total, self.elapsed_ns(), self.later.processors.len())
+    }
+
+    /// Each processor as it is at the end, and how its counters changed.
+    pub fn processors(&self) -> impl Iterator<Item = (&'a ProcessorData, Change)> {
+        let elapsed_ns = self.elapsed_ns();
+        self.processor_pairs().map(move |(earlier, later)| {
+            let change = match earlier {
+                Before::Start => Change::new(None, &later.counters, elapsed_ns, 1),
+                Before::Was(was) => {
+                    Change::new(Some(&was.counters), &later.counters, elapsed_ns, 1)
+                }
+                Before::Unlisted => Change::default(),
+            };
+            (later, change)
+        })
+    }
+
+    /// The whole process's CPU use, where 1.0 is one core.
+    pub fn cpu_share(&self) -> Option<f64> {
+        let cpu_ns = |frame: &FrameData| frame.process.as_ref()?.cpu_ns;
+        let before = self.earlier.map_or(Some(0), cpu_ns)?;
+        share(cpu_ns(self.later)?.checked_sub(before), self.elapsed_ns())
+    }
+
+    /// Pairs processors by id, since a source's list of them can change.
+    fn processor_pairs(&self) -> impl Iterator<Item = (Before<'a>, &'a ProcessorData)> + use<'a> {
+        let earlier = self.earlier;
+        self.later.processors.iter().enumerate().map(move |(position, later)| {
+            let before = earlier.map_or(Before::Start, |earlier| {
+                let likeliest_first = earlier.processors.get(position).into_iter();
+                let was = likeliest_first.chain(&earlier.processors).find(|it| it.id == later.id);
+                was.map_or(Before::Unlisted, |was| Before::Was(was))
+            });
+            (before, &later.0)
+        })
+    }
+}
+
+/// A processor at the beginning of a window.
+enum Before<'a> {
+    Start,
+    Was(&'a ProcessorData),
+    Unlisted,
+}

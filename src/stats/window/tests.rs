@@ -1,0 +1,159 @@
+use std::sync::Arc;
+
+use super::*;
+use crate::stats::catalogue::Counter::{self, *};
+use crate::stats::catalogue::Route;
+use crate::stats::frame::{Process, Site, Source};
+use crate::stats::latency::Latency;
+
+const MS: u64 = 1_000_000;
+
+/// A frame with a processor for each list of readings.
+fn frame(elapsed_ms: u64, processors: &[&[(Counter, u64)]]) -> FrameData {
+    let mut frame = FrameData { elapsed_ns: elapsed_ms * MS, ..FrameData::empty(Arc::default()) };
+    for (id, readings) in (0..).zip(processors) {
+        let counters = readings.iter().copied().collect();
+        frame.processors.push(ProcessorData { id, counters, ..ProcessorData::default() }.into());
+    }
+    frame.add_up();
+    frame
+}
+
+#[test]
+fn rates_use_the_real_time_between_frames() {
+    let earlier = frame(1000, &[&[(TasksRuns, 100)]]);
+    let later = FrameData { interval_ns: 250 * MS, ..frame(1500, &[&[(TasksRuns, 400)]]) };
+    let change = Window::between(&earlier, &later).total();
+    assert_eq!((change.delta(&[TasksRuns]), change.rate(&[TasksRuns])), (Some(300), Some(600.0)));
+    assert_eq!(Window::since_start(&earlier).total().rate(&[TasksRuns]), Some(100.0));
+}
+
+#[test]
+fn a_missing_or_shrinking_counter_has_no_value() {
+    let earlier = frame(1, &[&[(TasksRuns, 9), (SleepHalts, 1), (SleepSeen, 4)]]);
+    let later = frame(2, &[&[(TasksRuns, 8), (SleepWakes, 1), (SleepSeen, 4)]]);
+    let change = Window::between(&earlier, &later).total();
+    let deltas = [TasksRuns, SleepHalts, SleepWakes, SleepSeen].map(|it| change.delta(&[it]));
+    assert_eq!(deltas, [None, None, None, Some(0)]);
+}
+
+#[test]
+fn frames_out_of_order_or_of_two_sources_give_nothing() {
+    let earlier = frame(1, &[&[(TasksRuns, 1)]]);
+    let later = frame(2, &[&[(TasksRuns, 1)]]);
+    let source = Arc::new(Source { id: "other".into(), ..Source::default() });
+    let stranger = FrameData { source, ..later.clone() };
+    for (from, to) in [(&later, &earlier), (&later, &later), (&earlier, &stranger)] {
+        let window = Window::between(from, to);
+        assert_eq!(window.total().rate(&[TasksRuns]), None);
+        assert!(window.digest().is_none());
+    }
+}
+
+#[test]
+fn time_is_shared_out_over_all_processors() {
+    let frame = frame(100, &[&[(TimeBusy, 101 * MS)], &[(TimeBusy, 49 * MS), (TimeSearch, MS)]]);
+    let window = Window::since_start(&frame);
+    let expected = TimeShares { busy: Some(0.75), search: Some(0.005), halted: None };
+    assert_eq!(window.total().time_shares(), expected);
+    let busy: Vec<_> = window.digest().unwrap().loads.iter().map(|load| load.busy).collect();
+    assert_eq!(busy, [Some(1.0), Some(0.49)]);
+}
+
+#[test]
+fn hit_rates_and_origins_need_something_to_divide() {
+    let readings = [
+        (PopLocalSuccess, 30),
+        (PopStealAttempt, 40),
+        (PopStealSuccess, 10),
+        (PopHelpAttempt, 0),
+        (PopHelpSuccess, 0),
+    ];
+    let change = Window::since_start(&frame(1, &[&readings])).total();
+    assert_eq!(change.hit_rate(&Change::THEFTS), Some(0.25));
+    assert_eq!(change.hit_rate(&[Route::POP_HELP]), None);
+    assert_eq!(change.hit_rate(&[Route::POP_LOCAL]), None);
+    let origins = Route::POPS.map(|route| change.share_of_pops(route));
+    assert_eq!(origins, [Some(0.75), Some(0.0), Some(0.25), None]);
+}
+
+#[test]
+fn processors_are_paired_by_id() {
+    let earlier = frame(1, &[&[(TasksRuns, 10)], &[(TasksRuns, 20)]]);
+    let mut later = frame(2, &[&[], &[(TasksRuns, 25)], &[(TasksRuns, 7)]]);
+    later.processors.remove(0);
+    let window = Window::between(&earlier, &later);
+    let runs: Vec<_> =
+        window.processors().map(|(it, rise)| (it.id, rise.delta(&[TasksRuns]))).collect();
+    assert_eq!(runs, [(1, Some(5)), (2, None)]);
+}
+
+#[test]
+fn process_cpu_can_exceed_one_core() {
+    let using = |elapsed_ms, cpu_ms: u64| FrameData {
+        process: Some(Process { cpu_ns: Some(cpu_ms * MS), ..Process::default() }),
+        ..frame(elapsed_ms, &[])
+    };
+    assert_eq!(Window::between(&using(100, 50), &using(200, 300)).cpu_share(), Some(2.5));
+    assert_eq!(Window::between(&using(100, 50), &using(200, 40)).cpu_share(), None);
+    assert_eq!(Window::between(&frame(100, &[]), &using(200, 300)).cpu_share(), None);
+}
+
+#[test]
+fn a_window_holds_only_its_own_latency_samples() {
+    let with = |elapsed_ms, samples: &[u64]| {
+        let mut frame = frame(elapsed_ms, &[]);
+        let latency = frame.latency.run.insert(Latency::default());
+        samples.iter().for_each(|&ns| latency.record(ns));
+        frame
+    };
+    let (earlier, later) = (with(1, &[5 * MS]), with(2, &[5 * MS, 2, 20, 20, 200]));
+    let window = Window::between(&earlier, &later);
+    let recent = window.latency(LatencyKind::Run).unwrap();
+    assert_eq!(recent.count(), 4);
+    assert_eq!(recent.percentiles(), Some(Percentiles { p50: 20, p90: 200, p99: 200, max: 200 }));
+    assert_eq!(recent.log_bins(0..4, 4), [1, 2, 1, 0]);
+    assert_eq!(recent.log_bins(1..2, 2), [3, 1]);
+    assert!(window.latency(LatencyKind::ReadyWait).is_none());
+
+    assert!(Window::between(&later, &with(3, &[2])).latency(LatencyKind::Run).is_none());
+    let quiet = Window::between(&earlier, &with(2, &[5 * MS])).latency(LatencyKind::Run).unwrap();
+    assert_eq!((quiet.count(), quiet.percentiles()), (0, None));
+}
+
+#[test]
+fn sites_are_ranked_by_the_window_and_not_by_their_totals() {
+    let site = |name: &str, samples, timed_runs, timed_run_ns| Site {
+        site: name.into(),
+        samples,
+        timed_runs,
+        timed_run_ns,
+        ..Site::default()
+    };
+    let earlier = FrameData { sites: vec![site("old", 90, 5, 500)], ..frame(1, &[]) };
+    let sites = vec![site("old", 91, 5, 500), site("new", 3, 2, 80)];
+    let later = FrameData { sites, ..frame(2, &[]) };
+    let sites = Window::between(&earlier, &later).sites();
+    let seen: Vec<_> = sites.iter().map(|it| (&*it.site.site, it.share, it.mean_run_ns)).collect();
+    assert_eq!(seen, [("new", Some(0.75), Some(40)), ("old", Some(0.25), None)]);
+}
+
+#[test]
+fn thefts_are_subtracted_and_binned() {
+    let with = |elapsed_ms, thefts: [&[(u32, u64)]; 3]| {
+        let mut frame = frame(elapsed_ms, &[&[], &[], &[]]);
+        for (processor, thefts) in frame.processors.iter_mut().zip(thefts) {
+            processor.stolen_from = Some(thefts.iter().copied().collect());
+        }
+        frame
+    };
+    let earlier = with(0, [&[(2, 1)], &[], &[(0, 9)]]);
+    let later = with(500, [&[(2, 4)], &[(0, 1), (2, 2), (77, 5)], &[(0, 8)]]);
+    let window = Window::between(&earlier, &later);
+    let full = window.thefts(8).unwrap();
+    assert_eq!([full.count(0, 2), full.count(0, 1), full.count(2, 0)], [Some(3), Some(0), None]);
+    let binned = window.thefts(2).unwrap();
+    assert_eq!((binned.groups.as_slice(), binned.group_size), ([0, 2].as_slice(), 2));
+    assert_eq!((binned.peak(), binned.rate(0, 1)), (5, Some(10.0)));
+    assert_eq!(Window::since_start(&frame(1, &[&[]])).thefts(8), None);
+}
