@@ -1,0 +1,120 @@
+//! The command line: what it accepts, and what it comes to.
+
+mod options;
+mod refusal;
+mod values;
+mod watch;
+
+use std::ffi::OsString;
+
+use clap::{Args, FromArgMatches};
+pub use options::{ColorChoice, Format, LookOptions, Options, Theme};
+pub use watch::Watch;
+
+use crate::error::Error;
+
+const EXAMPLES: &str = "\
+Examples:
+  sparktop                      Pick a workload from a list
+  sparktop watch tour           See every workload in turn
+  sparktop watch cycle -p 4     Watch one workload on four processors
+  sparktop watch churn --duration 10s --format json > frames.jsonl
+
+SIGUSR1 prints the counters to stderr. They are also printed on exit.";
+
+#[derive(Debug)]
+pub enum Command {
+    Pick,
+    Workloads,
+    Watch(Watch),
+}
+
+#[derive(Debug)]
+pub enum Parsed {
+    Run(Command, Options),
+    /// Help or the version was asked for, and has been printed.
+    Answered,
+}
+
+pub fn parse(arguments: Vec<OsString>) -> Result<Parsed, Error> {
+    let mut grammar = grammar();
+    let matches = match grammar.try_get_matches_from_mut(&arguments) {
+        Ok(matches) => matches,
+        Err(answer) if !answer.use_stderr() => {
+            // A reader that has left did not want the rest.
+            let _ = answer.print();
+            return Ok(Parsed::Answered);
+        }
+        Err(error) => return Err(refusal::explain(&error, grammar, &arguments)),
+    };
+    let options = Options::from_arg_matches(&matches)
+        .map_err(|error| refusal::explain(&error, grammar, &arguments))?;
+    let command = match matches.subcommand() {
+        Some(("watch", matches)) => Command::Watch(Watch::from_matches(matches)),
+        Some(("workloads", _)) => Command::Workloads,
+        Some((other, _)) => unreachable!("`{other}` is not in the grammar"),
+        None => Command::Pick,
+    };
+    Ok(Parsed::Run(command, options))
+}
+
+fn grammar() -> clap::Command {
+    Options::augment_args(clap::Command::new("sparktop"))
+        .version(env!("CARGO_PKG_VERSION"))
+        .about("top for schedulers: watch a work-stealing runtime while it runs")
+        .after_help(EXAMPLES)
+        .args_override_self(true)
+        .subcommand(watch::grammar())
+        .subcommand(clap::Command::new("workloads").about("List the built-in workloads"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use sparktop_workloads::WORKLOADS;
+
+    use super::*;
+
+    fn parsed(line: &str) -> Result<Parsed, Error> {
+        parse(line.split(' ').map(OsString::from).collect())
+    }
+
+    #[test]
+    fn the_grammar_is_consistent() {
+        grammar().debug_assert();
+    }
+
+    #[test]
+    fn shared_options_work_on_either_side_of_the_workload() {
+        for line in [
+            "sparktop watch -p 3 --interval 1.5s --ascii cycle",
+            "sparktop watch cycle -p 3 --interval 1.5 --ascii",
+            "sparktop --ascii watch -p 2 --interval 1500ms cycle -p 3",
+        ] {
+            let Ok(Parsed::Run(Command::Watch(watch), options)) = parsed(line) else {
+                panic!("{line} is refused");
+            };
+            assert_eq!(
+                (watch.plan.workload().name, watch.processors),
+                ("cycle", Some(3)),
+                "{line}"
+            );
+            assert_eq!((options.interval, options.look.ascii), (Duration::from_millis(1500), true));
+        }
+    }
+
+    #[test]
+    fn every_setting_is_an_option_with_its_own_range() {
+        for workload in WORKLOADS {
+            for setting in workload.settings {
+                let with = |value: u128| {
+                    parsed(&format!("sparktop watch {} --{} {value}", workload.name, setting.name))
+                };
+                let most = u128::from(*setting.accepted.end());
+                assert!(with(most).is_ok());
+                assert!(with(most + 1).unwrap_err().to_string().contains(setting.name));
+            }
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The options that every command shares.
+
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+
+use super::values;
+
+#[derive(Args, Debug)]
+#[command(next_help_heading = "Output")]
+pub struct Options {
+    /// Time between frames, such as 100ms, 1.5s or 2m
+    #[arg(long, global = true, value_name = "TIME", allow_hyphen_values = true)]
+    #[arg(default_value = "250ms", value_parser = values::interval)]
+    pub interval: Duration,
+
+    /// Stop after this long [default: until stopped]
+    #[arg(long, global = true, value_name = "TIME", allow_hyphen_values = true)]
+    #[arg(value_parser = values::duration)]
+    pub duration: Option<Duration>,
+
+    /// The dashboard, a line per interval, or a frame per line [default: tui on a terminal, else text]
+    #[arg(long, global = true)]
+    pub format: Option<Format>,
+
+    /// Leave the mouse to the terminal, for selecting text
+    #[arg(long, global = true)]
+    pub no_mouse: bool,
+
+    #[command(flatten)]
+    pub look: LookOptions,
+}
+
+#[derive(Args, Debug, Default)]
+pub struct LookOptions {
+    /// Use ASCII only [default: when the locale is not UTF-8]
+    #[arg(long, global = true)]
+    pub ascii: bool,
+
+    /// How many colours to use; auto honours NO_COLOR
+    #[arg(long, global = true, value_name = "WHEN", alias = "colour", default_value = "auto")]
+    pub color: ColorChoice,
+
+    /// The terminal's background; auto is readable on both
+    #[arg(long, global = true, default_value = "auto")]
+    pub theme: Theme,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Tui,
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum ColorChoice {
+    #[default]
+    Auto,
+    Always,
+    Never,
+    #[value(name = "16")]
+    Basic,
+    #[value(name = "256")]
+    Indexed,
+    Truecolor,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Theme {
+    #[default]
+    Auto,
+    Dark,
+    Light,
+}

@@ -1,0 +1,136 @@
+//! The process's ties to the outside: signals, stdout, stderr and the terminal.
+//!
+//! Whatever can block does so on a thread of its own, and reports on one channel of [`Event`]s.
+
+mod events;
+mod modes;
+mod screen;
+mod spool;
+
+use std::cell::Cell;
+use std::process::ExitCode;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, Sender, select, unbounded};
+pub use events::{Event, TerminalEvent, stop_until_continued};
+use rustix::io::Errno;
+use rustix::stdio;
+pub use screen::Screen;
+use spool::Spool;
+
+use crate::error::Error;
+use crate::look::Look;
+
+/// How long a reader may keep a user waiting who has asked to leave.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub struct Console {
+    pub look: Look,
+    sender: Sender<Event>,
+    events: Receiver<Event>,
+    stdout: Spool,
+    stderr: Spool,
+    hurried: Cell<bool>,
+}
+
+impl Console {
+    /// From here on, signals arrive as events.
+    pub fn open(look: Look) -> Result<Self, Error> {
+        let (sender, events) = unbounded();
+        events::forward_signals(sender.clone())?;
+        events::watch_for_hangup(stdio::stdout(), sender.clone())?;
+        let stdout = Spool::start("stdout", modes::write_unless_panicked, {
+            let sender = sender.clone();
+            move |errno| {
+                let _ = sender.send(match errno {
+                    // The reader or the terminal has gone, which is a way of saying "enough".
+                    Errno::PIPE | Errno::CONNRESET => Event::Quit,
+                    Errno::IO if modes::is_terminal_gone() => Event::Quit,
+                    _ => Event::Failed(Error::cannot("write to stdout")(errno.into())),
+                });
+            }
+        })?;
+        let stderr =
+            Spool::start("stderr", |bytes| spool::write_all(stdio::stderr(), bytes), drop)?;
+        Ok(Self { look, sender, events, stdout, stderr, hurried: Cell::new(false) })
+    }
+
+    pub fn events(&self) -> &Receiver<Event> {
+        &self.events
+    }
+
+    /// Queues a line for stdout.
+    pub fn print(&self, line: String) {
+        self.stdout.send(line + "\n");
+    }
+
+    /// Whether the reader of stdout is so far behind that it should be spared what can be left out.
+    pub fn is_backed_up(&self) -> bool {
+        self.stdout.is_backed_up()
+    }
+
+    /// Queues text for stderr.
+    pub fn report(&self, text: String) {
+        self.stderr.send(self.look.text(text + "\n"));
+    }
+
+    /// Like [`Self::report`], for what a signal can ask for without limit.
+    pub fn dump(&self, text: String) {
+        if !self.stderr.is_backed_up() {
+            self.report(text + "\n");
+        }
+    }
+
+    /// Gives stdout a moment to catch up, so that what follows on stderr comes after it.
+    pub fn settle(&self) {
+        let _ = self.stdout.drained().recv_timeout(GRACE);
+    }
+
+    /// The user wants to leave, so [`Self::close`] does not wait for slow readers.
+    pub fn hurry(&self) {
+        self.hurried.set(true);
+    }
+
+    /// Writes out what is queued, reports a failure, and gives the exit status.
+    pub fn close(self, outcome: Result<(), Error>) -> ExitCode {
+        let late_failure = self.wait_for(&self.stdout);
+        let failure = outcome.err().or(late_failure);
+        if let Some(error) = &failure {
+            self.report(error.line());
+        }
+        self.wait_for(&self.stderr);
+        let _ = self.stderr.drained().recv_timeout(GRACE);
+        failure.map_or(ExitCode::SUCCESS, |error| error.status())
+    }
+
+    /// Waits for as long as the reader takes, unless the user is in a hurry.
+    fn wait_for(&self, spool: &Spool) -> Option<Error> {
+        let drained = spool.drained();
+        while !self.hurried.get() {
+            // A spool reports its failure before it counts as drained.
+            let event = select! {
+                recv(self.events) -> event => event.ok(),
+                recv(drained) -> _ => Some(self.events.try_recv().ok()?),
+            };
+            match event {
+                Some(Event::Quit) | None => self.hurry(),
+                Some(Event::Failed(error)) => return Some(error),
+                Some(Event::Terminal(TerminalEvent::Suspend)) => stop_until_continued(),
+                Some(_) => {}
+            }
+        }
+        None
+    }
+}
+
+/// Starts a named thread. One that the system refuses is an error, not a panic.
+pub fn spawn<T: Send + 'static>(
+    name: &str,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<JoinHandle<T>, Error> {
+    thread::Builder::new()
+        .name(name.to_owned())
+        .spawn(work)
+        .map_err(Error::cannot("start a thread"))
+}

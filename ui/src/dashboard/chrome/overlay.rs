@@ -1,0 +1,58 @@
+//! The help screen and the dump, as a scrolling window on top of the tab.
+
+use ratatui::layout::Constraint::Length;
+use ratatui::layout::{Margin, Rect};
+use ratatui::style::Stylize;
+use ratatui::text::Line;
+
+use crate::dashboard::keys::BINDINGS;
+use crate::dashboard::state::{Action, Content, Overlay};
+use crate::dashboard::widgets::{Canvas, meter, text};
+use crate::look::palette::{ACCENT, AMBER, FAINT, GREEN, MUTED, RED};
+
+pub fn draw(canvas: &mut Canvas, area: Rect, overlay: &mut Overlay) {
+    let (title, lines) = match &overlay.content {
+        Content::Help => ("help", help()),
+        Content::Dump(report) => {
+            let lines = report.lines().flat_map(|line| text::wrap(line, area.width - 3));
+            ("dump", lines.map(Line::from).collect())
+        }
+    };
+    let width = lines.iter().map(text::width).max().unwrap_or(0) + 4;
+    let height = u16::try_from(lines.len() + 2).unwrap_or(u16::MAX);
+    let window = area.centered(Length(width), Length(height));
+    canvas.on_click(area, Action::Back);
+    canvas.clear(window.outer(Margin::new(1, 0)));
+    canvas.border = ACCENT;
+    let mut inner = canvas.panel(window, title.bold());
+    // With the right margin, the dump's 77 columns fit a terminal of 80.
+    inner.width += 1;
+
+    overlay.page = inner.height.into();
+    overlay.top = overlay.top.min(lines.len().saturating_sub(overlay.page));
+    if lines.len() > overlay.page {
+        let (first, last) = (overlay.top + 1, overlay.top + overlay.page);
+        canvas.footnote(window, format!("↑↓ {first}-{last} of {}", lines.len()).fg(MUTED));
+    }
+    canvas.lines(inner, lines.into_iter().skip(overlay.top));
+}
+
+fn help() -> Vec<Line<'static>> {
+    let entry = |term: &str, colour, meaning: &'static str| {
+        Line::from(vec![format!("{term:<21}").fg(colour).bold(), meaning.into()])
+    };
+    let sample = |symbol: char| symbol.to_string().repeat(6);
+    let keys = BINDINGS.iter().map(|binding| entry(binding.label, ACCENT, binding.help));
+    let legend = [
+        entry("Mouse", ACCENT, "Click tabs, titles, rows and hints; the wheel moves"),
+        Line::default(),
+        entry(&sample(meter::FILLED), GREEN, "Busy: running work"),
+        entry(&sample(meter::SEARCHING), AMBER, "Searching for work"),
+        entry(&sample(meter::EMPTY), FAINT, "Halted: asleep with nothing to do"),
+        entry("! held", RED, "One poll has kept a processor for a whole time slice"),
+        entry("–", MUTED, "Not measured by this source, or nothing to divide by"),
+        Line::default(),
+        "The Counters tab says what each counter means.".fg(MUTED).into(),
+    ];
+    keys.chain(legend).collect()
+}

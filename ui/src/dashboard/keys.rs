@@ -1,0 +1,184 @@
+//! Which input does what. The one table also makes the help screen and the footer's hints.
+
+use crossterm::event::KeyCode::{self, *};
+use crossterm::event::{Event as Input, KeyEvent, KeyModifiers, MouseButton, MouseEventKind};
+
+use super::state::{Action, Edit, Motion};
+use super::widgets::Targets;
+
+pub struct Binding {
+    /// The keys as the help screen names them.
+    pub label: &'static str,
+    pub help: &'static str,
+    /// The key and a word for the footer.
+    pub hint: Option<(&'static str, &'static str)>,
+    /// A click on the hint does what the first of them does.
+    pub keys: &'static [(Key, Action)],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Key {
+    Plain(KeyCode),
+    Control(char),
+}
+
+const fn letter(letter: char) -> Key {
+    Key::Plain(Char(letter))
+}
+
+/// In the order in which the footer runs out of room for them.
+pub const BINDINGS: &[Binding] = &[
+    Binding {
+        label: "q  Ctrl-C",
+        help: "Quit, and print the summary",
+        hint: Some(("q", "quit")),
+        keys: &[(letter('q'), Action::Quit), (Key::Control('c'), Action::Quit)],
+    },
+    Binding {
+        label: "?  F1",
+        help: "This help",
+        hint: Some(("?", "help")),
+        keys: &[(letter('?'), Action::Help), (Key::Plain(F(1)), Action::Help)],
+    },
+    Binding {
+        label: "1-9  Tab  Shift-Tab",
+        help: "A tab by number, the next, the previous",
+        hint: None,
+        keys: &[(Key::Plain(Tab), Action::TurnTab(1)), (Key::Plain(BackTab), Action::TurnTab(-1))],
+    },
+    Binding {
+        label: "Space  p",
+        help: "Pause the screen, or go live again",
+        hint: Some(("space", "pause")),
+        keys: &[(letter(' '), Action::Pause), (letter('p'), Action::Pause)],
+    },
+    Binding {
+        label: "← →  h l",
+        help: "One frame back or forward",
+        hint: Some(("←→", "rewind")),
+        keys: &[
+            (Key::Plain(Left), Action::Seek(-1)),
+            (letter('h'), Action::Seek(-1)),
+            (Key::Plain(Right), Action::Seek(1)),
+            (letter('l'), Action::Seek(1)),
+        ],
+    },
+    Binding {
+        label: "[ ]",
+        help: "Twenty frames back or forward",
+        hint: None,
+        keys: &[(letter('['), Action::Seek(-20)), (letter(']'), Action::Seek(20))],
+    },
+    Binding {
+        label: "r",
+        help: "Rates of the last interval, or totals since the start",
+        hint: Some(("r", "rate/total")),
+        keys: &[(letter('r'), Action::SwitchMode)],
+    },
+    Binding {
+        label: "s  S",
+        help: "Sort by the next column; reverse the order",
+        hint: Some(("s", "sort")),
+        keys: &[(letter('s'), Action::SortNext), (letter('S'), Action::SortReverse)],
+    },
+    Binding {
+        label: "/",
+        help: "Filter the rows; Enter keeps the filter",
+        hint: Some(("/", "filter")),
+        keys: &[(letter('/'), Action::Filter)],
+    },
+    Binding {
+        label: "d",
+        help: "Dump the counters, as SIGUSR1 does",
+        hint: Some(("d", "dump")),
+        keys: &[(letter('d'), Action::Dump)],
+    },
+    Binding {
+        label: "+ -",
+        help: "A longer or shorter interval",
+        hint: Some(("+/-", "interval")),
+        keys: &[
+            (letter('+'), Action::Slower),
+            (letter('='), Action::Slower),
+            (letter('-'), Action::Faster),
+        ],
+    },
+    Binding {
+        label: "↑ ↓  k j",
+        help: "Move by a row",
+        hint: Some(("↑↓", "select")),
+        keys: &[
+            (Key::Plain(Down), Action::Move(Motion::Rows(1))),
+            (letter('j'), Action::Move(Motion::Rows(1))),
+            (Key::Plain(Up), Action::Move(Motion::Rows(-1))),
+            (letter('k'), Action::Move(Motion::Rows(-1))),
+        ],
+    },
+    Binding {
+        label: "PgUp PgDn  Ctrl-B/F",
+        help: "Move by a page",
+        hint: None,
+        keys: &[
+            (Key::Plain(PageUp), Action::Move(Motion::Pages(-1))),
+            (Key::Control('b'), Action::Move(Motion::Pages(-1))),
+            (Key::Plain(PageDown), Action::Move(Motion::Pages(1))),
+            (Key::Control('f'), Action::Move(Motion::Pages(1))),
+        ],
+    },
+    Binding {
+        label: "Home End  g G",
+        help: "The first or last row",
+        hint: None,
+        keys: &[
+            (Key::Plain(Home), Action::Move(Motion::To(0))),
+            (letter('g'), Action::Move(Motion::To(0))),
+            (Key::Plain(End), Action::Move(Motion::To(usize::MAX))),
+            (letter('G'), Action::Move(Motion::To(usize::MAX))),
+        ],
+    },
+    Binding {
+        label: "Enter",
+        help: "Accept",
+        hint: None,
+        keys: &[(Key::Plain(Enter), Action::Accept), (Key::Control('j'), Action::Accept)],
+    },
+    Binding {
+        label: "Esc",
+        help: "Close a window, else clear the filter, else go live",
+        hint: None,
+        keys: &[(Key::Plain(Esc), Action::Back)],
+    },
+    // The screen deals with these two before they get here.
+    Binding { label: "Ctrl-Z  Ctrl-L", help: "Suspend; repaint", hint: None, keys: &[] },
+];
+
+/// While `typing`, letters are text and not commands.
+pub fn action(input: &Input, typing: bool, targets: &Targets) -> Option<Action> {
+    match input {
+        Input::Key(key) => key_action(key, typing),
+        Input::Mouse(mouse) => match mouse.kind {
+            MouseEventKind::Down(MouseButton::Left) => targets.at(mouse.column, mouse.row),
+            MouseEventKind::ScrollUp => Some(Action::Move(Motion::Rows(-1))),
+            MouseEventKind::ScrollDown => Some(Action::Move(Motion::Rows(1))),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn key_action(event: &KeyEvent, typing: bool) -> Option<Action> {
+    let key = match event.code {
+        Char(letter) if event.modifiers.contains(KeyModifiers::CONTROL) => Key::Control(letter),
+        code => Key::Plain(code),
+    };
+    match key {
+        Key::Plain(Char(letter)) if typing => Some(Action::Edit(Edit::Add(letter))),
+        Key::Plain(Backspace) | Key::Control('h') if typing => Some(Action::Edit(Edit::Erase)),
+        Key::Control('u') if typing => Some(Action::Edit(Edit::Clear)),
+        Key::Plain(Char(digit @ '1'..='9')) => Some(Action::Tab(digit as usize - '1' as usize)),
+        _ => {
+            let mut bound = BINDINGS.iter().flat_map(|binding| binding.keys);
+            bound.find(|(bound, _)| *bound == key).map(|&(_, action)| action)
+        }
+    }
+}

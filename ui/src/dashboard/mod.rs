@@ -1,0 +1,56 @@
+//! The dashboard: frames and input go in, and drawings come out. It has no terminal and no clock of
+//! its own; its time is the frames' time.
+//!
+//! Input becomes an action ([`keys`]), which changes the [`state`]. To draw, the state's moment
+//! becomes a [`scene`], which [`tabs`] lay out as [`panels`], made of [`widgets`].
+
+mod chrome;
+mod keys;
+mod panels;
+mod picker;
+mod scene;
+mod state;
+mod tabs;
+#[cfg(test)]
+mod tests;
+mod widgets;
+
+use crossterm::event::Event as Input;
+pub use picker::{Choice, Picked, Picker};
+use ratatui::buffer::Buffer;
+use state::State;
+use widgets::{Canvas, Targets};
+
+use crate::output::Request;
+use crate::source::Update;
+
+pub struct Dashboard {
+    state: State,
+    /// What can be clicked in the last drawing.
+    targets: Targets,
+}
+
+impl Default for Dashboard {
+    fn default() -> Self {
+        Self { state: State::new(tabs::TABS.len()), targets: Targets::default() }
+    }
+}
+
+impl Dashboard {
+    pub fn push(&mut self, update: Update) {
+        self.state.push(update);
+    }
+
+    pub fn show_dump(&mut self, report: &str) {
+        self.state.show_dump(report);
+    }
+
+    pub fn input(&mut self, input: &Input) -> Option<Request> {
+        self.state.apply(keys::action(input, self.state.typing, &self.targets)?)
+    }
+
+    pub fn draw(&mut self, buffer: &mut Buffer) {
+        self.targets =
+            Canvas::paint(buffer, |canvas, area| chrome::draw(canvas, area, &mut self.state));
+    }
+}

@@ -1,0 +1,38 @@
+//! The scheduler's other vital signs, each with a small graph. The most telling come first.
+
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::style::Stylize;
+use sparktop::tools::Counter::*;
+use sparktop::tools::{Change, Gauge};
+
+use super::trend::Trend;
+use crate::dashboard::scene::Scene;
+use crate::dashboard::widgets::{Canvas, Cell, graph, last_row};
+use crate::look::palette::{DELAY, FLOW, LOAD, PRESSURE};
+
+pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene) {
+    let inner = canvas.panel(area, "scheduler".bold());
+    let signs = [
+        Trend::gauge(scene, "ready", Gauge::TasksReady, FLOW),
+        Trend::gauge(scene, "alive", Gauge::TasksAlive, FLOW),
+        Trend::counter(scene, "steals", &Change::THEFTS.map(|route| route.success), LOAD),
+        Trend::counter(scene, "halts", &[SleepHalts], DELAY),
+        Trend::counter(scene, "wakes", &[SleepWakes], DELAY),
+        Trend::gauge(scene, "stand-ins", Gauge::PreemptStandIns, PRESSURE),
+        Trend::counter(scene, "yields", &[PreemptYield], PRESSURE),
+        Trend::counter(scene, "rolled", &[PreemptRollforward], PRESSURE),
+        Trend::counter(scene, "spawned", &[TasksSpawned], LOAD),
+        Trend::counter(scene, "migrated", &[TasksMigrations], LOAD),
+    ];
+    let shown = signs.len().min(inner.height.into());
+    let rows = Layout::vertical(vec![Fill(1); shown]).split(inner);
+    for (sign, &row) in signs.into_iter().zip(rows.iter()) {
+        let columns = [Length(10), Length(5), Length(1), Fill(1)];
+        let [label, number, _, history] = Layout::horizontal(columns).areas(row);
+        canvas.left(last_row(label), sign.title);
+        Cell::Number(sign.figure, sign.gradient.at(0.5)).draw(canvas, last_row(number));
+        // The headroom keeps one graph from merging with the next.
+        graph::area(canvas, history, &sign.series, graph::peak(&sign.series) * 1.35, sign.gradient);
+    }
+}

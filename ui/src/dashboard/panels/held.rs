@@ -1,0 +1,47 @@
+//! Making held processors stand out, however many processors there are.
+
+use ratatui::layout::Rect;
+use sparktop::tools::ProcessorData;
+use sparktop::tools::units::{self, printable};
+
+use crate::dashboard::scene::Scene;
+use crate::dashboard::widgets::{Canvas, text};
+use crate::look::palette::RED;
+
+/// Draws a panel. If any processor is held, its border is red and names the one held longest.
+pub fn framed<T>(
+    canvas: &mut Canvas,
+    panel: Rect,
+    scene: &Scene,
+    draw: impl FnOnce(&mut Canvas) -> T,
+) -> T {
+    let held = scene.frame.processors.iter().filter(|processor| processor.held_ns.is_some());
+    let Some(longest) = held.clone().rev().max_by_key(|processor| processor.held_ns) else {
+        return draw(canvas);
+    };
+    let usual = std::mem::replace(&mut canvas.border, RED);
+    let drawn = draw(canvas);
+    canvas.border = usual;
+
+    let others = match held.count() - 1 {
+        0 => String::new(),
+        others => format!(" (+{others} more)"),
+    };
+    let lead = format!("! #{} ", longest.id);
+    let room = panel.width.saturating_sub((lead.len() + others.len() + 6) as u16);
+    canvas.alert(panel, RED, &format!("{lead}{}{others}", describe(longest, room)));
+    drawn
+}
+
+/// Such as `held 1.20s, sleeping, by src/main.rs:41`. The site gives way to fit in `width`.
+pub fn describe(processor: &ProcessorData, width: u16) -> String {
+    let mut words = format!("held {}", units::or_absent(processor.held_ns, units::time));
+    if let Some(state) = processor.os_state {
+        words += &format!(", {}", state.word());
+    }
+    if let Some(site) = &processor.site {
+        words += ", by ";
+        words += &text::tail(&printable(site), width.saturating_sub(words.len() as u16));
+    }
+    words
+}

@@ -1,0 +1,112 @@
+//! The first screen: a list to choose from. It starts nothing by itself.
+
+use crossterm::event::Event as Input;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length, Max};
+use ratatui::layout::{Flex, Layout, Rect};
+use ratatui::style::Stylize;
+use ratatui::text::Line;
+
+use super::chrome::{self, Hint};
+use super::keys;
+use super::state::{Action, List, Motion};
+use super::widgets::{Canvas, Cell, Column, Table, Targets, table_height, text};
+use crate::look::palette::{ACCENT, FLOW, GREEN, MUTED};
+
+const WIDEST: u16 = 104;
+const LOGO: [&str; 3] = [
+    "╭── ╭─╮ ╭─╮ ╭─╮ │ │ ─┬─ ╭─╮ ╭─╮",
+    "╰─╮ ├─╯ ├─┤ ├┬╯ ├┬╯  │  │ │ ├─╯",
+    "──╯ │   │ │ │╰─ │╰─  │  ╰─╯ │  ",
+];
+const HINTS: [Hint; 3] = [
+    Hint { key: "Enter", word: "run", action: Action::Accept },
+    Hint { key: "↑↓", word: "select", action: Action::Move(Motion::Rows(1)) },
+    Hint { key: "q", word: "quit", action: Action::Quit },
+];
+
+pub struct Choice {
+    pub name: String,
+    pub about: String,
+    /// Shown while it is selected.
+    pub detail: String,
+    /// How to get the same without the picker.
+    pub command: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Picked {
+    Choice(usize),
+    Nothing,
+}
+
+pub struct Picker {
+    choices: Vec<Choice>,
+    list: List,
+    targets: Targets,
+}
+
+impl Picker {
+    pub fn new(choices: Vec<Choice>) -> Self {
+        Self { choices, list: List::default(), targets: Targets::default() }
+    }
+
+    pub fn input(&mut self, input: &Input) -> Option<Picked> {
+        let selected = self.list.selected();
+        match keys::action(input, false, &self.targets)? {
+            Action::Quit | Action::Back => return Some(Picked::Nothing),
+            Action::Accept => return Some(Picked::Choice(selected)),
+            Action::Move(Motion::To(row)) if row == selected && input.is_mouse() => {
+                return Some(Picked::Choice(selected));
+            }
+            Action::Move(motion) => self.list.move_by(motion),
+            _ => {}
+        }
+        None
+    }
+
+    pub fn draw(&mut self, buffer: &mut Buffer) {
+        self.targets = Canvas::paint(buffer, |canvas, area| self.lay_out(canvas, area));
+    }
+
+    fn lay_out(&mut self, canvas: &mut Canvas, area: Rect) {
+        let [body, footer] = Layout::vertical([Fill(1), Length(1)]).areas(area);
+        let [body] = Layout::horizontal([Max(WIDEST)]).flex(Flex::Center).areas(body);
+        let rows = table_height(self.choices.len());
+        let heading_height = if body.height >= rows + 10 { 5 } else { 1 };
+        let detail_height = if body.height >= 14 { 5 } else { 0 };
+        let parts = Layout::vertical([Length(heading_height), Max(rows), Length(detail_height)]);
+        let [heading, table, detail] = parts.flex(Flex::Center).areas(body);
+
+        draw_heading(canvas, heading);
+        let columns = vec![
+            Column::text("workload", 11, |it: &&Choice| Cell::text(&it.name, GREEN)),
+            Column::text("what it does", 10, |it: &&Choice| Cell::plain(&it.about)).growing(1),
+        ];
+        let choices =
+            Table { title: "choose a workload", columns, rows: self.choices.iter().collect() };
+        if let Some(choice) = choices.draw(canvas, table, &mut self.list) {
+            let inner = canvas.panel(detail, choice.name.as_str().bold());
+            let lines = text::wrap(&choice.detail, inner.width).into_iter().take(2).map(Line::from);
+            let command = format!("$ {}", choice.command).fg(MUTED).into();
+            canvas.lines(inner, lines.chain([command]));
+        }
+        chrome::draw_hints(canvas, footer, HINTS);
+    }
+}
+
+fn draw_heading(canvas: &mut Canvas, area: Rect) {
+    let tagline = "top for schedulers".fg(MUTED);
+    if usize::from(area.height) <= LOGO.len() {
+        return canvas.centre(area, vec!["sparktop  ".fg(ACCENT).bold(), tagline]);
+    }
+    let logo = LOGO.map(|row| {
+        let last = (row.chars().count() - 1) as f64;
+        let tinted =
+            |(x, part): (usize, char)| part.to_string().fg(FLOW.at(x as f64 / last)).bold();
+        Line::from_iter(row.chars().enumerate().map(tinted))
+    });
+    for (row, line) in area.rows().zip(logo.into_iter().chain([tagline.into()])) {
+        canvas.centre(row, line);
+    }
+}

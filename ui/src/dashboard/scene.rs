@@ -1,0 +1,94 @@
+//! What the panels draw from: one moment, seen as rates or as totals.
+
+use sparktop::tools::units::{self, or_absent};
+use sparktop::tools::{Change, Counter, Digest, FrameData, Metric, Unit, Window};
+
+use super::state::{Mode, Moment};
+
+pub struct Scene<'a> {
+    pub frame: &'a FrameData,
+    pub mode: Mode,
+    /// The last interval, or the source's whole life.
+    pub window: Window<'a>,
+    /// How the totals changed in that window.
+    pub total: Change,
+    moment: &'a Moment,
+}
+
+/// A number and how it reads. One that the source lacks reads as a dash.
+#[derive(Clone, Debug)]
+pub struct Figure {
+    pub value: Option<f64>,
+    pub text: String,
+}
+
+/// A value per interval, oldest first.
+pub type Series = Vec<Option<f64>>;
+
+impl<'a> Scene<'a> {
+    pub fn new(moment: &'a Moment, mode: Mode) -> Self {
+        let window = match mode {
+            Mode::Rate => moment.interval(),
+            Mode::Total => Window::since_start(&moment.frame),
+        };
+        Self { frame: &moment.frame, mode, window, total: window.total(), moment }
+    }
+
+    /// The last interval, whatever the mode.
+    pub fn interval(&self) -> Window<'a> {
+        self.moment.interval()
+    }
+
+    /// The title for a [`Self::figure`].
+    pub fn title(&self, noun: &str) -> String {
+        match self.mode {
+            Mode::Rate => format!("{noun}/s"),
+            Mode::Total => noun.to_owned(),
+        }
+    }
+
+    /// The rate or the total of some counters of one unit, as the mode says.
+    pub fn figure(&self, change: &Change, counters: &[Counter]) -> Figure {
+        let unit = counters.first().map_or(Unit::Count, |counter| counter.unit());
+        match self.mode {
+            Mode::Rate => Figure::rate(change.rate(counters), unit),
+            Mode::Total => Figure::amount(change.delta(counters), unit),
+        }
+    }
+
+    pub fn series(&self, value: impl Fn(&Digest) -> Option<f64>) -> Series {
+        self.moment.trend.iter().map(|digest| value(digest)).collect()
+    }
+
+    /// The time that a [`Self::series`] covers.
+    pub fn series_span_ns(&self) -> u64 {
+        self.moment.trend.iter().map(|digest| digest.elapsed_ns).fold(0, u64::saturating_add)
+    }
+}
+
+impl Figure {
+    pub fn amount(value: Option<u64>, unit: Unit) -> Self {
+        let text = or_absent(value, |value| units::amount(value, unit));
+        Self { value: value.map(|value| value as f64), text }
+    }
+
+    pub fn count(value: Option<u64>) -> Self {
+        Self::amount(value, Unit::Count)
+    }
+
+    pub fn time(ns: Option<u64>) -> Self {
+        Self::amount(ns, Unit::Nanoseconds)
+    }
+
+    pub fn rate(value: Option<f64>, unit: Unit) -> Self {
+        let text = or_absent(value, |value| match unit {
+            Unit::Count => units::rate(value),
+            Unit::Nanoseconds => units::time(value as u64),
+        });
+        Self { value, text }
+    }
+
+    pub fn percent(value: Option<f64>) -> Self {
+        Self { value, text: or_absent(value, units::percent) }
+    }
+}

@@ -1,0 +1,50 @@
+//! What a user can do, whether by key or by mouse.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Quit,
+    Help,
+    Dump,
+    Accept,
+    Back,
+    Tab(usize),
+    TurnTab(isize),
+    Pause,
+    /// By so many frames.
+    Seek(isize),
+    SwitchMode,
+    Slower,
+    Faster,
+    Move(Motion),
+    SortNext,
+    SortReverse,
+    SortBy(usize),
+    Filter,
+    Edit(Edit),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Motion {
+    Rows(isize),
+    Pages(isize),
+    To(usize),
+}
+
+impl Motion {
+    /// Where it leads, before that is limited to the rows that exist.
+    pub fn starting_at(self, row: usize, page: usize) -> usize {
+        match self {
+            Self::Rows(rows) => row.saturating_add_signed(rows),
+            Self::Pages(pages) => row.saturating_add_signed(pages * page.max(1) as isize),
+            Self::To(row) => row,
+        }
+    }
+}
+
+/// A change to the filter's text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edit {
+    Add(char),
+    Erase,
+    Clear,
+}

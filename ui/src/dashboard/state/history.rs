@@ -1,0 +1,129 @@
+//! The recent past, for graphs and for rewinding, in bounded memory.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use sparktop::Frame;
+use sparktop::tools::{Digest, Load, ProcessorData, Site, Window};
+
+use crate::source::{Caption, Update};
+
+/// How many intervals a graph shows.
+pub const TREND_POINTS: usize = 120;
+/// Ten minutes at the default interval.
+const MOST_MOMENTS: usize = 2400;
+/// Large frames reach this first: the steal matrix of 256 processors can take a megabyte.
+const MOST_BYTES: usize = 32 << 20;
+
+/// Everything needed to draw one point in time, with no need of its neighbours.
+pub struct Moment {
+    pub frame: Arc<Frame>,
+    pub caption: Option<Caption>,
+    /// The intervals that led up to it, oldest first.
+    pub trend: Vec<Arc<Digest>>,
+    previous: Arc<Frame>,
+    number: usize,
+    bytes: usize,
+}
+
+impl Moment {
+    /// The interval that ended here. It is empty for the first frame.
+    pub fn interval(&self) -> Window<'_> {
+        Window::between(&self.previous, &self.frame)
+    }
+}
+
+#[derive(Default)]
+pub struct History {
+    moments: VecDeque<Arc<Moment>>,
+    bytes: usize,
+}
+
+impl History {
+    pub fn newest(&self) -> Option<&Arc<Moment>> {
+        self.moments.back()
+    }
+
+    pub fn push(&mut self, Update { frame, caption }: Update) {
+        let (previous, number, kept) = match self.newest() {
+            Some(newest) => {
+                let kept = &newest.trend[newest.trend.len().saturating_sub(TREND_POINTS - 1)..];
+                (Arc::clone(&newest.frame), newest.number + 1, kept)
+            }
+            None => (Arc::clone(&frame), 0, [].as_slice()),
+        };
+        let digest = Window::between(&previous, &frame).digest().map(Arc::new);
+        let trend = kept.iter().cloned().chain(digest).collect();
+        let bytes = bytes_for(&frame);
+        self.moments.push_back(Arc::new(Moment { frame, caption, trend, previous, number, bytes }));
+        self.bytes += bytes;
+        while self.moments.len() > MOST_MOMENTS
+            || (self.bytes > MOST_BYTES && self.moments.len() > 1)
+        {
+            self.bytes -= self.moments.pop_front().map_or(0, |oldest| oldest.bytes);
+        }
+    }
+
+    /// The moment so many frames from another, as far as they are kept. `None` is past the newest.
+    pub fn seek(&self, from: Arc<Moment>, frames: isize) -> Option<Arc<Moment>> {
+        let oldest = self.moments.front()?.number;
+        if frames < 0 && from.number < oldest {
+            return Some(from);
+        }
+        self.moments.get(from.number.saturating_add_signed(frames).saturating_sub(oldest)).cloned()
+    }
+}
+
+/// About how much memory it takes to keep a frame's moment.
+fn bytes_for(frame: &Frame) -> usize {
+    // Tree nodes are about half full.
+    const PER_VICTIM: usize = 2 * size_of::<(u32, u64)>();
+    let victims =
+        frame.processors.iter().flat_map(|it| &it.stolen_from).map(|victims| victims.len());
+    let latencies = [&frame.latency.ready_wait, &frame.latency.run].into_iter().flatten();
+    size_of::<(Moment, Frame, Digest, [Arc<Digest>; TREND_POINTS])>()
+        + frame.processors.len() * size_of::<(ProcessorData, Load)>()
+        + victims.sum::<usize>() * PER_VICTIM
+        + latencies.map(|it| it.histogram().distinct_values()).sum::<usize>() * size_of::<u64>()
+        + frame.sites.iter().map(|it| size_of::<Site>() + it.site.len()).sum::<usize>()
+}
+
+#[cfg(test)]
+mod tests {
+    use sparktop::tools::FrameData;
+
+    use super::*;
+
+    fn filled(frames: usize, processors: u32) -> History {
+        let mut frame = FrameData::empty(Arc::default());
+        let stolen_from = Some((0..processors).map(|victim| (victim, 1)).collect());
+        let processor = ProcessorData { stolen_from, ..ProcessorData::default() };
+        frame.processors = vec![processor.into(); processors as usize];
+        let mut history = History::default();
+        for _ in 0..frames {
+            frame.elapsed_ns += 1;
+            history.push(Update { frame: Arc::new(frame.clone().into()), caption: None });
+        }
+        history
+    }
+
+    #[test]
+    fn small_frames_are_bounded_by_their_number() {
+        assert_eq!(filled(MOST_MOMENTS + 10, 1).moments.len(), MOST_MOMENTS);
+    }
+
+    #[test]
+    fn large_frames_are_bounded_by_their_size_and_still_fill_the_graphs() {
+        let history = filled(TREND_POINTS + 10, 256);
+        assert!(history.bytes <= MOST_BYTES && history.moments.len() < TREND_POINTS / 2);
+        assert_eq!(history.newest().unwrap().trend.len(), TREND_POINTS);
+    }
+
+    #[test]
+    fn a_moment_that_has_left_the_history_leads_only_forward() {
+        let forgotten = Arc::clone(filled(1, 1).newest().unwrap());
+        let history = filled(MOST_MOMENTS + 10, 1);
+        let reached = |frames| history.seek(Arc::clone(&forgotten), frames).map(|it| it.number);
+        assert_eq!([-1, 1, 9999].map(reached), [Some(0), Some(10), None]);
+    }
+}

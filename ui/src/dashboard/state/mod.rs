@@ -1,0 +1,162 @@
+//! What the user has chosen to see, and how actions change that. Nothing here draws.
+
+mod action;
+mod history;
+mod list;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use action::{Action, Edit, Motion};
+use history::History;
+pub use history::{Moment, TREND_POINTS};
+pub use list::{List, Sort};
+
+use crate::output::Request;
+use crate::source::Update;
+
+/// The intervals that `+` and `-` step through.
+const INTERVALS_MS: [u64; 10] = [25, 50, 100, 250, 500, 1000, 2000, 5000, 10_000, 60_000];
+
+pub struct State {
+    pub tab: usize,
+    pub mode: Mode,
+    pub overlay: Option<Overlay>,
+    /// Whether keys go to the filter.
+    pub typing: bool,
+    /// The interval that was last asked for, or that the source last changed to.
+    pub interval: Duration,
+    /// One per tab.
+    lists: Vec<List>,
+    history: History,
+    /// The moment on screen while paused. It outlives its place in the history.
+    pinned: Option<Arc<Moment>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Figures cover the last interval.
+    Rate,
+    /// Figures cover the source's whole life.
+    Total,
+}
+
+/// A window of text on top of the tab.
+pub struct Overlay {
+    pub content: Content,
+    pub top: usize,
+    pub page: usize,
+}
+
+pub enum Content {
+    Help,
+    Dump(String),
+}
+
+impl State {
+    pub fn new(tabs: usize) -> Self {
+        Self {
+            tab: 0,
+            mode: Mode::Rate,
+            overlay: None,
+            typing: false,
+            interval: Duration::ZERO,
+            lists: vec![List::default(); tabs],
+            history: History::default(),
+            pinned: None,
+        }
+    }
+
+    pub fn push(&mut self, update: Update) {
+        // A frame that was on its way when the user asked for another interval changes nothing.
+        let interval_ns = update.frame.interval_ns;
+        if self.history.newest().is_none_or(|newest| newest.frame.interval_ns != interval_ns) {
+            self.interval = Duration::from_nanos(interval_ns);
+        }
+        self.history.push(update);
+    }
+
+    pub fn show_dump(&mut self, report: &str) {
+        self.open(Content::Dump(report.to_owned()));
+    }
+
+    /// The moment on screen, once there is a frame.
+    pub fn moment(&self) -> Option<Arc<Moment>> {
+        self.pinned.as_ref().or(self.history.newest()).cloned()
+    }
+
+    /// How far the screen is behind the newest frame, if it is paused.
+    pub fn lag_ns(&self) -> Option<u64> {
+        let (shown, newest) = (self.pinned.as_ref()?, self.history.newest()?);
+        Some(newest.frame.elapsed_ns.saturating_sub(shown.frame.elapsed_ns))
+    }
+
+    /// The current tab's table.
+    pub fn list(&mut self) -> &mut List {
+        &mut self.lists[self.tab]
+    }
+
+    pub fn apply(&mut self, action: Action) -> Option<Request> {
+        let tabs = self.lists.len();
+        match action {
+            Action::Quit => return Some(Request::Quit),
+            Action::Dump => return Some(Request::Dump),
+            Action::Slower => return self.step_interval(true),
+            Action::Faster => return self.step_interval(false),
+            Action::Help => match self.overlay.take() {
+                Some(Overlay { content: Content::Help, .. }) => {}
+                _ => self.open(Content::Help),
+            },
+            Action::Accept => (self.overlay, self.typing) = (None, false),
+            Action::Back => self.back(),
+            Action::Tab(tab) => self.turn_to(tab),
+            Action::TurnTab(by) => self.turn_to((self.tab + tabs).saturating_add_signed(by) % tabs),
+            Action::Pause if self.pinned.is_some() => self.pinned = None,
+            Action::Pause => self.pinned = self.moment(),
+            Action::Seek(frames) => self.pinned = self.history.seek(self.moment()?, frames),
+            Action::SwitchMode if self.mode == Mode::Rate => self.mode = Mode::Total,
+            Action::SwitchMode => self.mode = Mode::Rate,
+            Action::Move(motion) => match &mut self.overlay {
+                Some(overlay) => overlay.top = motion.starting_at(overlay.top, overlay.page),
+                None => self.list().move_by(motion),
+            },
+            Action::SortNext => self.list().sort_next(),
+            Action::SortReverse => self.list().reverse(),
+            Action::SortBy(column) => self.list().sort_by(column),
+            Action::Filter => (self.overlay, self.typing) = (None, true),
+            Action::Edit(edit) => self.list().edit_filter(edit),
+        }
+        None
+    }
+
+    fn open(&mut self, content: Content) {
+        (self.overlay, self.typing) = (Some(Overlay { content, top: 0, page: 1 }), false);
+    }
+
+    fn turn_to(&mut self, tab: usize) {
+        if tab < self.lists.len() {
+            (self.tab, self.overlay, self.typing) = (tab, None, false);
+        }
+    }
+
+    fn back(&mut self) {
+        if self.overlay.take().is_some() {
+            return;
+        }
+        if std::mem::take(&mut self.typing) || !self.list().filter().is_empty() {
+            self.list().edit_filter(Edit::Clear);
+        } else {
+            self.pinned = None;
+        }
+    }
+
+    fn step_interval(&mut self, longer: bool) -> Option<Request> {
+        let mut steps = INTERVALS_MS.into_iter().map(Duration::from_millis);
+        self.interval = if longer {
+            steps.find(|&step| step > self.interval)?
+        } else {
+            steps.rfind(|&step| step < self.interval)?
+        };
+        Some(Request::Interval(self.interval))
+    }
+}

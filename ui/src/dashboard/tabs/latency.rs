@@ -1,0 +1,34 @@
+//! How long tasks wait, and how long they run.
+//!
+//! ```text
+//! ╭ ready wait: histogram ──╮╭ percentiles over time ╮
+//! ╰─────────────────────────╯╰───────────────────────╯
+//! ╭ run length: histogram ──╮╭ percentiles over time ╮
+//! ╰─────────────────────────╯╰───────────────────────╯
+//! ```
+
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use sparktop::tools::LatencyKind;
+
+use crate::dashboard::panels::{histogram, percentiles};
+use crate::dashboard::scene::Scene;
+use crate::dashboard::state::List;
+use crate::dashboard::widgets::Canvas;
+
+const NARROWEST_WITH_HISTORY: u16 = 76;
+/// Room for the four percentiles on one line.
+const NARROWEST_HISTOGRAM: u16 = 50;
+
+pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, _: &mut List) {
+    let rows: [Rect; 2] = Layout::vertical([Fill(1); 2]).areas(area);
+    let width = match area.width {
+        ..NARROWEST_WITH_HISTORY => area.width,
+        width => (width / 2).max(NARROWEST_HISTOGRAM),
+    };
+    for (row, kind) in rows.into_iter().zip([LatencyKind::ReadyWait, LatencyKind::Run]) {
+        let [now, history] = Layout::horizontal([Length(width), Fill(1)]).areas(row);
+        histogram::draw(canvas, now, scene, kind);
+        percentiles::draw(canvas, history, scene, kind);
+    }
+}

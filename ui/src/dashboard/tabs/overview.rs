@@ -1,0 +1,109 @@
+//! Is the scheduler healthy?
+//!
+//! ```text
+//! ╭ runs/s ──────────────────╮╭ where work came from ╮
+//! ╰──────────────────────────╯╰──────────────────────╯
+//! ╭ busy ──────╮╭ ready wait ╮╭ scheduler ───────────╮
+//! ╰────────────╯╰────────────╯╰──────────────────────╯
+//! ╭ processors: a table, or a heat map of many ──────╮
+//! ╰──────────────────────────────────────────────────╯
+//! ╭ busiest sites ───────────────────────────────────╮
+//! ╰──────────────────────────────────────────────────╯
+//! ```
+
+use std::cmp::Reverse;
+
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use sparktop::tools::{Counter, LatencyKind};
+
+use crate::dashboard::panels::trend::Trend;
+use crate::dashboard::panels::{
+    activity, heat_map, held, percentiles, processor_table, shares, site_table,
+};
+use crate::dashboard::scene::Scene;
+use crate::dashboard::state::List;
+use crate::dashboard::widgets::{Canvas, table_height};
+use crate::look::palette::FLOW;
+
+const SHORTEST_WITH_SITES: u16 = 34;
+const MOST_SITES: usize = 5;
+const SHORTEST_GRAPHS: u16 = 4;
+const SHORTEST_WITH_TWO_ROWS_OF_GRAPHS: u16 = 11;
+const SHORTEST_WITH_TIME_SHARES: u16 = 20;
+const NARROWEST_WITH_SIDEBAR: u16 = 64;
+/// Under a heat map, the table is worth having from this height.
+const SHORTEST_TABLE: u16 = 6;
+
+pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
+    let count = scene.frame.processors.len();
+    let budget = (area.height * 11 / 20).max(table_height(1));
+    let has_sites = area.height >= SHORTEST_WITH_SITES && !scene.frame.sites.is_empty();
+    let (map_height, table) = if table_height(count) <= budget {
+        (0, table_height(count))
+    } else {
+        let map = heat_map::height(count, area.width, budget * 3 / 4).min(budget);
+        (map, Some(budget - map).filter(|&rest| rest >= SHORTEST_TABLE).unwrap_or(0))
+    };
+    // A heat map has no rows to sort or filter, so asking for either brings up the table.
+    let wants_rows = list.sort().is_some() || !list.filter().is_empty();
+    let (map_height, table) =
+        if table == 0 && wants_rows { (0, budget) } else { (map_height, table) };
+    let sites = match has_sites && map_height == 0 {
+        true => table_height(scene.frame.sites.len().min(MOST_SITES)),
+        false => 0,
+    };
+    let rows = [Fill(1), Length(map_height), Length(table), Length(sites)];
+    let [graphs, map, table, sites] = Layout::vertical(rows).areas(area);
+
+    draw_graphs(canvas, graphs, scene);
+    let mut processors = processor_table::table(scene);
+    if !map.is_empty() {
+        held::framed(canvas, map, scene, |canvas| heat_map::draw(canvas, map, scene));
+        processors.title = "held longest, then busiest";
+        processors.rows.sort_by_key(|(processor, change)| {
+            Reverse((processor.held_ns, change.delta(&[Counter::TimeBusy])))
+        });
+        processors.draw(canvas, table, list);
+        if table.is_empty() {
+            list.set_sortable(vec![0]);
+        }
+    } else {
+        held::framed(canvas, table, scene, |canvas| processors.draw(canvas, table, list));
+    }
+    if !sites.is_empty() {
+        site_table::table(scene, "busiest sites").draw_still(canvas, sites);
+    }
+}
+
+fn draw_graphs(canvas: &mut Canvas, area: Rect, scene: &Scene) {
+    if area.height < SHORTEST_GRAPHS {
+        return Trend::counter(scene, "runs", &[Counter::TasksRuns], FLOW)
+            .draw(canvas, area, scene);
+    }
+    let sidebar =
+        if area.width >= NARROWEST_WITH_SIDEBAR { (area.width * 3 / 10).max(26) } else { 0 };
+    let [main, sidebar] = Layout::horizontal([Fill(1), Length(sidebar)]).areas(area);
+    let halves = Layout::horizontal([Fill(1); 2]);
+    let [runs, waits] = if area.height >= SHORTEST_WITH_TWO_ROWS_OF_GRAPHS {
+        let [runs, lower] = Layout::vertical([Fill(1); 2]).areas(main);
+        let [busy, waits] = halves.areas(lower);
+        Trend::busy(scene).draw(canvas, busy, scene);
+        [runs, waits]
+    } else {
+        halves.areas(main)
+    };
+    Trend::counter(scene, "runs", &[Counter::TasksRuns], FLOW).draw(canvas, runs, scene);
+    percentiles::draw_brief(canvas, waits, scene, LatencyKind::ReadyWait);
+
+    let time = if area.height >= SHORTEST_WITH_TIME_SHARES { shares::TIME_HEIGHT } else { 0 };
+    let origins = match area.height.saturating_sub(shares::ORIGINS_HEIGHT) {
+        ..3 => area.height,
+        _ => shares::ORIGINS_HEIGHT,
+    };
+    let [origins, time, rest] =
+        Layout::vertical([Length(origins), Length(time), Fill(1)]).areas(sidebar);
+    shares::draw_origins(canvas, origins, scene);
+    shares::draw_time(canvas, time, scene);
+    activity::draw(canvas, rest, scene);
+}

@@ -1,0 +1,13 @@
+//! The pieces that panels are made of. They know nothing of schedulers, and fit any area.
+
+mod braille;
+mod canvas;
+mod column;
+pub mod graph;
+pub mod meter;
+mod table;
+pub mod text;
+
+pub use canvas::{Canvas, Targets, indent, last_row};
+pub use column::{Cell, Column};
+pub use table::{Table, table_height};

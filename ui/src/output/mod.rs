@@ -1,0 +1,67 @@
+//! Where frames go: the dashboard, lines of text, or JSON.
+
+mod json;
+mod text;
+mod tui;
+
+use std::time::Duration;
+
+pub use tui::Tui;
+
+use crate::cli::{Format, Options};
+use crate::console::{self, Console, Screen, TerminalEvent};
+use crate::error::Error;
+use crate::source::Update;
+
+/// No method may wait long for a reader.
+pub trait Output {
+    /// Takes the next frame. The last comes after [`Self::leave`].
+    fn show(&mut self, update: Update);
+
+    /// Takes the report that SIGUSR1 asked for.
+    fn dump(&mut self, report: String);
+
+    fn handle(&mut self, event: TerminalEvent) -> Option<Request> {
+        if matches!(event, TerminalEvent::Suspend) {
+            console::stop_until_continued();
+        }
+        None
+    }
+
+    /// Nothing more is waiting, so this is the time to draw.
+    fn refresh(&mut self) {}
+
+    /// Gives back the terminal.
+    fn leave(&mut self) {}
+}
+
+/// What the user asks of the session through an output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    Quit,
+    Dump,
+    Interval(Duration),
+}
+
+pub fn choose_format(asked: Option<Format>) -> Result<Format, Error> {
+    match (asked, Screen::is_available()) {
+        (Some(Format::Tui), false) => Err(Error::Usage(
+            "--format tui needs a terminal; without one, use --format text or json".to_owned(),
+        )),
+        (Some(format), _) => Ok(format),
+        (None, true) => Ok(Format::Tui),
+        (None, false) => Ok(Format::Text),
+    }
+}
+
+pub fn open<'a>(
+    format: Format,
+    options: &Options,
+    console: &'a Console,
+) -> Result<Box<dyn Output + 'a>, Error> {
+    Ok(match format {
+        Format::Tui => Box::new(Tui::new(Screen::open(console, !options.no_mouse)?, console)),
+        Format::Text => Box::new(text::Text::new(console)),
+        Format::Json => Box::new(json::Json(console)),
+    })
+}

@@ -1,0 +1,129 @@
+//! A built-in workload on a cluster in this process.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, select};
+use sparktop::tools::ProcessProbe;
+use sparktop::{Cluster, Frame, Subscription};
+use sparktop_workloads::{Control, Outcome, Plan};
+
+use super::{Caption, Ending, Source, Update};
+use crate::console::spawn;
+use crate::error::Error;
+
+/// How long a stopped workload has to finish its rounds and check its result.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub struct RunningWorkload {
+    name: &'static str,
+    cluster: Arc<Cluster>,
+    annotator: Arc<Annotator>,
+    updates: Receiver<Update>,
+    runner: JoinHandle<Outcome>,
+    /// Disconnects when the runner ends, also by a panic.
+    running: Receiver<()>,
+}
+
+impl RunningWorkload {
+    pub fn start(plan: Plan, processors: Option<usize>, interval: Duration) -> Result<Self, Error> {
+        let name = plan.workload().name;
+        let mut builder = Cluster::builder().name(name).tally_interval(interval);
+        if let Some(processors) = processors {
+            builder = builder.processors(processors);
+        }
+        let cluster = Arc::new(builder.dump_on_sigusr1(false).summary_on_exit(false).build()?);
+        let control = Control::default();
+        let probe = Mutex::new(ProcessProbe::new(std::process::id()));
+        let annotator = Arc::new(Annotator { control: control.clone(), probe });
+
+        let (sender, updates) = bounded(16);
+        let (alive, running) = bounded(0);
+        let _ = sender.send(annotator.update(cluster.snapshot()));
+        spawn("relay", {
+            let (frames, annotator) = (cluster.subscribe(), Arc::clone(&annotator));
+            let running = running.clone();
+            move || relay(&frames, &annotator, &running, &sender)
+        })?;
+        let runner = spawn("workload", {
+            let cluster = Arc::clone(&cluster);
+            move || {
+                let _alive = alive;
+                plan.run(&cluster, &control)
+            }
+        })?;
+        Ok(Self { name, cluster, annotator, updates, runner, running })
+    }
+}
+
+impl Source for RunningWorkload {
+    fn updates(&self) -> &Receiver<Update> {
+        &self.updates
+    }
+
+    fn snapshot(&self) -> Arc<Frame> {
+        self.annotator.update(self.cluster.snapshot()).frame
+    }
+
+    fn set_interval(&self, interval: Duration) {
+        self.cluster.set_tally_interval(interval);
+    }
+
+    fn finish(self: Box<Self>) -> Ending {
+        let Self { name, cluster, annotator, runner, running, .. } = *self;
+        annotator.control.stop();
+        let (mut warning, mut outcome) = (None, Ok(()));
+        if running.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+            warning =
+                Some(format!("{name} did not stop in {PATIENCE:?}, so its result is unchecked"));
+        } else {
+            outcome = match runner.join() {
+                Ok(Ok(_operations)) => Ok(()),
+                Ok(Err(failure)) => Err(Error::Failed(format!("{name} failed: {failure}"))),
+                Err(_) => Err(Error::Failed(format!("{name} panicked"))),
+            };
+        }
+        // A runner that has not stopped still borrows the cluster, which then ends with the process.
+        let mut last = Arc::try_unwrap(cluster).map_or_else(|it| it.snapshot(), Cluster::shutdown);
+        last.last = true;
+        Ending { last: annotator.update(last), warning, outcome }
+    }
+}
+
+/// Adds what the cluster does not know to its frames.
+struct Annotator {
+    control: Control,
+    probe: Mutex<ProcessProbe>,
+}
+
+impl Annotator {
+    fn update(&self, mut frame: Frame) -> Update {
+        frame.process = self.probe.lock().unwrap_or_else(PoisonError::into_inner).read();
+        let caption = self.control.stage().map(|stage| Caption {
+            title: stage.name.to_owned(),
+            step: stage.step,
+            text: stage.caption.to_owned(),
+        });
+        Update { frame: Arc::new(frame), caption }
+    }
+}
+
+/// Annotates each frame as it is made, so that the process's CPU time is of the same moment.
+fn relay(
+    frames: &Subscription,
+    annotator: &Annotator,
+    running: &Receiver<()>,
+    to: &Sender<Update>,
+) {
+    loop {
+        let frame = select! {
+            recv(frames) -> frame => frame.ok(),
+            recv(running) -> _ => None,
+        };
+        let Some(frame) = frame else { return };
+        if to.send(annotator.update(Arc::unwrap_or_clone(frame))).is_err() {
+            return;
+        }
+    }
+}
