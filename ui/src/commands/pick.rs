@@ -15,7 +15,10 @@ pub fn workload(
     loop {
         screen.draw(|buffer| picker.draw(buffer));
         match console.events().recv().unwrap_or(Event::Quit) {
-            Event::Quit => return Ok(None),
+            Event::Quit => {
+                console.hurry();
+                return Ok(None);
+            }
             Event::Failed(error) => return Err(error),
             Event::Terminal(event) => match screen.handle(event).and_then(|it| picker.input(&it)) {
                 Some(Picked::Choice(index)) => return Ok(Some(&WORKLOADS[index])),

@@ -6,6 +6,8 @@ mod events;
 mod modes;
 mod screen;
 mod spool;
+#[cfg(test)]
+mod tests;
 
 use std::cell::Cell;
 use std::process::ExitCode;

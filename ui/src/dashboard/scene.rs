@@ -56,13 +56,18 @@ impl<'a> Scene<'a> {
         }
     }
 
+    /// The recent intervals, oldest first.
+    pub fn trend(&self) -> impl Iterator<Item = &Digest> {
+        self.moment.trend.iter().map(|digest| &**digest)
+    }
+
     pub fn series(&self, value: impl Fn(&Digest) -> Option<f64>) -> Series {
-        self.moment.trend.iter().map(|digest| value(digest)).collect()
+        self.trend().map(value).collect()
     }
 
     /// The time that a [`Self::series`] covers.
     pub fn series_span_ns(&self) -> u64 {
-        self.moment.trend.iter().map(|digest| digest.elapsed_ns).fold(0, u64::saturating_add)
+        self.trend().map(|digest| digest.elapsed_ns).fold(0, u64::saturating_add)
     }
 }
 

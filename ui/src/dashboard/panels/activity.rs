@@ -32,7 +32,6 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene) {
         let [label, number, _, history] = Layout::horizontal(columns).areas(row);
         canvas.left(last_row(label), sign.title);
         Cell::Number(sign.figure, sign.gradient.at(0.5)).draw(canvas, last_row(number));
-        // The headroom keeps one graph from merging with the next.
-        graph::area(canvas, history, &sign.series, graph::peak(&sign.series) * 1.35, sign.gradient);
+        graph::spark(canvas, history, &sign.series, sign.gradient);
     }
 }

@@ -7,18 +7,18 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 use sparktop::tools::units::{self, ABSENT};
-use sparktop::tools::{Distribution, LatencyKind};
+use sparktop::tools::{Distribution, LatencyKind, Percentiles};
 
 use super::percentiles::{self, LANDMARKS, decade_label};
 use crate::dashboard::scene::{Figure, Scene};
 use crate::dashboard::widgets::{Canvas, indent, meter};
-use crate::look::palette::{AMBER, FAINT, Gradient, MUTED, PINK, TEAL, VIOLET};
+use crate::look::palette::{AMBER, BLUE, FAINT, Gradient, MUTED, PINK, TEAL, VIOLET};
 
-/// From 10 ns to 10 s. It is fixed, so that a shift in the latency shows as a movement.
-const DECADES: Range<u32> = 1..10;
+/// The scale is never shorter than this.
+const FEWEST_DECADES: u32 = 4;
 /// Room for a label such as `100µs` and a space.
 const LABEL_WIDTH: u16 = 6;
-const SPECTRUM: Gradient = Gradient(&[TEAL, TEAL, VIOLET, PINK, AMBER]);
+const SPECTRUM: Gradient = Gradient(&[TEAL, BLUE, VIOLET, PINK, AMBER]);
 
 pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, kind: LatencyKind) {
     let distribution = scene.window.latency(kind);
@@ -33,16 +33,28 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, kind: LatencyKind) {
         [format!("{} ", landmark.name).fg(MUTED), time.fg(landmark.colour).bold(), "  ".into()]
     });
     canvas.left(numbers, Line::from_iter(readings.take(LANDMARKS.len() * 3 - 1)));
+    let decades = decades(scene, kind, landmarks);
     match distribution {
-        Some(distribution) if landmarks.is_some() => draw_bars(canvas, bars, &distribution),
+        Some(distribution) if landmarks.is_some() => {
+            draw_bars(canvas, bars, &distribution, decades.clone())
+        }
         Some(_) => canvas.centre(bars, "no poll was timed".fg(MUTED)),
         None => canvas.centre(bars, ABSENT.fg(MUTED)),
     }
-    draw_scale(canvas, scale);
+    draw_scale(canvas, scale, decades);
 }
 
-fn draw_bars(canvas: &mut Canvas, area: Rect, distribution: &Distribution) {
-    let bins = distribution.log_bins(DECADES, area.width.into());
+/// Powers of ten of nanoseconds. They cover the recent past too, so the scale seldom moves.
+fn decades(scene: &Scene, kind: LatencyKind, now: Option<Percentiles>) -> Range<u32> {
+    let recent = scene.trend().filter_map(|digest| digest.percentiles(kind)).chain(now);
+    let ends = recent.map(|it| (it.p50, it.max)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+    let (median, max) = ends.unwrap_or((1000, 1000));
+    let lowest = median.max(10).ilog10() - 1;
+    lowest..(max.max(1).ilog10() + 1).max(lowest + FEWEST_DECADES)
+}
+
+fn draw_bars(canvas: &mut Canvas, area: Rect, distribution: &Distribution, decades: Range<u32>) {
+    let bins = distribution.log_bins(decades, area.width.into());
     let tallest = bins.iter().copied().max().unwrap_or(0).max(1) as f64;
     for (x, count) in (0..).zip(bins) {
         let height = count as f64 / tallest * f64::from(area.height);
@@ -59,13 +71,13 @@ fn draw_bars(canvas: &mut Canvas, area: Rect, distribution: &Distribution) {
     }
 }
 
-fn draw_scale(canvas: &mut Canvas, area: Rect) {
+fn draw_scale(canvas: &mut Canvas, area: Rect, decades: Range<u32>) {
     let [line, labels] = Layout::vertical([Length(1), Fill(1)]).areas(area);
     line.positions().for_each(|place| canvas.put(place.x, place.y, '─', FAINT));
-    let decades = DECADES.len() as u16;
-    let stride = LABEL_WIDTH.div_ceil((area.width / decades).max(1));
-    for (step, decade) in (0..).zip(DECADES).step_by(stride.into()).filter(|_| !line.is_empty()) {
-        let offset = step * area.width / decades;
+    let steps = decades.len() as u16;
+    let stride = LABEL_WIDTH.div_ceil((area.width / steps).max(1));
+    for (step, decade) in (0..).zip(decades).step_by(stride.into()).filter(|_| !line.is_empty()) {
+        let offset = step * area.width / steps;
         canvas.put(line.x + offset, line.y, '┬', FAINT);
         canvas.left(indent(labels, offset), decade_label(decade).fg(MUTED));
     }

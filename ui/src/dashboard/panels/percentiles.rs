@@ -77,7 +77,9 @@ fn draw_plot(canvas: &mut Canvas, area: Rect, scene: &Scene, kind: LatencyKind, 
     for value in lines.iter_mut().flat_map(|(series, _)| series).flatten() {
         *value = height(*value);
     }
-    let between = (lowest + 1..highest).filter(|_| u32::from(area.height) > highest - lowest);
+    // Every decade gets a label if they are at least a row apart.
+    let stride = (highest - lowest).div_ceil(u32::from(area.height).max(2) - 1);
+    let between = (lowest..highest).step_by(stride as usize);
     let labels = between.chain([lowest, highest]).map(|it| (height(it.into()), decade_label(it)));
     let plot = graph::axis(canvas, area, labels);
     graph::lines(canvas, plot, &lines);

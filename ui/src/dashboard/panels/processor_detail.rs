@@ -14,7 +14,7 @@ use crate::look::palette::{MUTED, RED};
 
 const ROUTES_WIDTH: u16 = 36;
 const COUNTER_WIDTH: u16 = 27;
-const GAP: u16 = 2;
+const GAP: u16 = 4;
 
 pub fn draw(
     canvas: &mut Canvas,
@@ -48,6 +48,10 @@ pub fn draw(
         routes.iter().any(|(_, route)| [route.attempt, route.success].contains(counter))
     };
     let others = processor.counters.iter().map(|(counter, _)| counter).filter(|it| !in_routes(it));
+    let mut rows = rows.skip(1);
+    if let Some(row) = rows.next() {
+        draw_row(canvas, row, "", [Figure { value: None, text: scene.title("count") }]);
+    }
     for (counter, row) in others.zip(rows) {
         draw_row(canvas, row, counter.name(), [scene.figure(change, &[counter])]);
     }
@@ -69,9 +73,9 @@ fn thread(processor: &ProcessorData, change: &Change) -> Line<'static> {
         "thread ".fg(MUTED),
         or_absent(processor.tid, |tid| tid.to_string()).into(),
         format!(" {}", or_absent(processor.os_state, |state| state.word().to_owned())).into(),
-        " cpu ".fg(MUTED),
+        " · cpu ".fg(MUTED),
         share(Counter::OsCpu).into(),
-        " no cpu ".fg(MUTED),
+        " · waiting ".fg(MUTED),
         share(Counter::OsWait).into(),
     ])
 }

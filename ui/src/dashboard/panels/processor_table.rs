@@ -26,7 +26,7 @@ pub fn table<'a>(scene: &'a Scene) -> Table<'a, Row<'a>> {
     let thefts = Change::THEFTS.map(|route| route.success);
     let columns = vec![
         Column::text("#", 3, |(processor, _): &Row| Cell::Id(processor.id)),
-        Column::picture("time", 8, |(_, change): &Row| Cell::Time(change.time_shares())).growing(1),
+        Column::picture("time", 6, |(_, change): &Row| Cell::Time(change.time_shares())).growing(1),
         share("busy", TimeBusy),
         share("search", TimeSearch).ranked(6),
         counter("runs", TasksRuns).ranked(1),
@@ -49,7 +49,7 @@ pub fn table<'a>(scene: &'a Scene) -> Table<'a, Row<'a>> {
         .ranked(8),
         share("cpu", OsCpu).ranked(9),
         Column::text("state", 13, |(processor, _): &Row| state(processor)),
-        Column::text("site", 18, |(processor, _): &Row| site(processor)).growing(1).ranked(5),
+        Column::text("site", 22, |(processor, _): &Row| site(processor)).growing(1).ranked(5),
     ];
     Table { title: "processors", columns, rows: scene.window.processors().collect() }
 }

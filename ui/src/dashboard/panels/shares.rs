@@ -7,7 +7,7 @@ use sparktop::tools::Route;
 
 use crate::dashboard::scene::{Figure, Scene};
 use crate::dashboard::widgets::{Canvas, Cell, meter};
-use crate::look::palette::{DELAY, FLOW, Gradient, LOAD, PRESSURE};
+use crate::look::palette::{AMBER, FLOW, Gradient, LOAD, MUTED};
 
 pub const ORIGINS_HEIGHT: u16 = Route::POPS.len() as u16 + 2;
 pub const TIME_HEIGHT: u16 = 5;
@@ -21,8 +21,8 @@ pub fn draw_time(canvas: &mut Canvas, area: Rect, scene: &Scene) {
     let time = scene.total.time_shares();
     let parts = [
         ("busy", time.busy, LOAD),
-        ("search", time.search, PRESSURE),
-        ("halted", time.halted, DELAY),
+        ("search", time.search, Gradient(&[AMBER])),
+        ("halted", time.halted, Gradient(&[MUTED])),
     ];
     draw(canvas, area, "where time went", &parts);
 }

@@ -33,30 +33,19 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene) {
     };
     let groups = matrix.groups.len() as u16;
     let (across, down) = (width / groups, height / groups);
+    let cells = Rect::new(inner.x + GUTTER, inner.y + 1, across, down);
+    draw_ids(canvas, inner, cells, &matrix.groups);
     let peak = matrix.peak();
     let mut hottest = (0, 0);
-    for (thief, id) in (0..).zip(&matrix.groups) {
-        let y = inner.y + 1 + thief * down;
-        canvas.centre(Rect::new(inner.x, y, GUTTER - 1, down), id.to_string().fg(MUTED));
-        let stride = GUTTER.div_ceil(across);
-        if thief % stride == 0 {
-            let label = Rect::new(inner.x + GUTTER + thief * across, inner.y, across * stride, 1);
-            let label = label.intersection(inner);
-            match stride {
-                1 => canvas.centre(Rect { width: across - 1, ..label }, id.to_string().fg(MUTED)),
-                _ => drop(canvas.left(label, id.to_string().fg(MUTED))),
-            }
+    for (thief, victim) in (0..groups).flat_map(|row| (0..groups).map(move |it| (row, it))) {
+        let place = Rect { x: cells.x + victim * across, y: cells.y + thief * down, ..cells };
+        let pair = (usize::from(thief), usize::from(victim));
+        let count = matrix.count(pair.0, pair.1);
+        if count == Some(peak) {
+            hottest = pair;
         }
-        for victim in 0..groups {
-            let place = Rect::new(inner.x + GUTTER + victim * across, y, across, down);
-            let pair = (usize::from(thief), usize::from(victim));
-            let count = matrix.count(pair.0, pair.1);
-            if count == Some(peak) {
-                hottest = pair;
-            }
-            let heat = count.map(|count| count as f64 / peak.max(1) as f64);
-            draw_cell(canvas, place, heat, || figure(scene, &matrix, pair).text);
-        }
+        let heat = count.map(|count| count as f64 / peak.max(1) as f64);
+        draw_cell(canvas, place, heat, || figure(scene, &matrix, pair).text);
     }
     let grouping = match matrix.group_size {
         1 => String::new(),
@@ -66,6 +55,22 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene) {
         area,
         format!("{grouping}peak {}", figure(scene, &matrix, hottest).text).fg(MUTED),
     );
+}
+
+/// Beside and above the cells, of which `first` is the upper left.
+fn draw_ids(canvas: &mut Canvas, area: Rect, first: Rect, ids: &[u32]) {
+    let stride = GUTTER.div_ceil(first.width);
+    for (index, id) in (0..).zip(ids) {
+        let id = id.to_string().fg(MUTED);
+        let y = first.y + index * first.height + first.height.saturating_sub(2) / 2;
+        canvas.right(Rect::new(area.x, y, GUTTER - 1, 1), id.clone());
+        let above = Rect::new(first.x + index * first.width, area.y, first.width * stride - 1, 1);
+        if stride == 1 {
+            canvas.centre(above, id);
+        } else if index % stride == 0 {
+            canvas.left(above.intersection(area), id);
+        }
+    }
 }
 
 fn figure(scene: &Scene, matrix: &TheftMatrix, (thief, victim): (usize, usize)) -> Figure {
@@ -79,16 +84,19 @@ fn draw_cell(canvas: &mut Canvas, place: Rect, heat: Option<f64>, number: impl F
     // Larger cells leave a gap to their neighbours.
     let width = place.width - u16::from(place.width > NARROWEST_CELL);
     let cell = Rect { width, height: place.height - u16::from(place.height > 2), ..place };
-    let heat = match heat {
-        None => return canvas.centre(cell, ABSENT.fg(MUTED)),
-        Some(0.0) => return canvas.centre(cell, "·".fg(FAINT)),
-        Some(heat) => heat,
-    };
-    let colour = PRESSURE.at(heat);
-    let shade = SHADES[((heat * SHADES.len() as f64) as usize).min(SHADES.len() - 1)];
+    let has_number = cell.width >= NARROWEST_WITH_NUMBER;
+    let Some(heat) = heat else { return canvas.centre(cell, ABSENT.fg(MUTED)) };
+    if heat == 0.0 && !has_number {
+        return canvas.centre(cell, "·".fg(FAINT));
+    }
+    let colour = if heat > 0.0 { PRESSURE.at(heat) } else { FAINT };
+    // A number tells the size, and large solid cells would glare.
+    let shades = if has_number { &SHADES[..2] } else { &SHADES[..] };
+    let shade = shades[((heat * shades.len() as f64) as usize).min(shades.len() - 1)];
     cell.positions().for_each(|place| canvas.put(place.x, place.y, shade, colour));
-    if cell.width >= NARROWEST_WITH_NUMBER {
+    if has_number {
         let padding = if cell.width >= NARROWEST_WITH_NUMBER + 2 { " " } else { "" };
-        canvas.centre(cell, format!("{padding}{}{padding}", number()).fg(colour).reversed().bold());
+        let number = format!("{padding}{}{padding}", number());
+        canvas.centre(cell, if heat > 0.0 { number.bold() } else { number.fg(MUTED) });
     }
 }

@@ -36,43 +36,41 @@ const NARROWEST_WITH_SIDEBAR: u16 = 64;
 const SHORTEST_TABLE: u16 = 6;
 
 pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
-    let count = scene.frame.processors.len();
-    let budget = (area.height * 11 / 20).max(table_height(1));
-    let has_sites = area.height >= SHORTEST_WITH_SITES && !scene.frame.sites.is_empty();
-    let (map_height, table) = if table_height(count) <= budget {
-        (0, table_height(count))
-    } else {
-        let map = heat_map::height(count, area.width, budget * 3 / 4).min(budget);
-        (map, Some(budget - map).filter(|&rest| rest >= SHORTEST_TABLE).unwrap_or(0))
+    let [map, table] = processor_heights(area, scene.frame.processors.len(), list);
+    let sites = match scene.frame.sites.len().min(MOST_SITES) {
+        sites @ 1.. if area.height >= SHORTEST_WITH_SITES && map == 0 => table_height(sites),
+        _ => 0,
     };
-    // A heat map has no rows to sort or filter, so asking for either brings up the table.
-    let wants_rows = list.sort().is_some() || !list.filter().is_empty();
-    let (map_height, table) =
-        if table == 0 && wants_rows { (0, budget) } else { (map_height, table) };
-    let sites = match has_sites && map_height == 0 {
-        true => table_height(scene.frame.sites.len().min(MOST_SITES)),
-        false => 0,
-    };
-    let rows = [Fill(1), Length(map_height), Length(table), Length(sites)];
+    let rows = [Fill(1), Length(map), Length(table), Length(sites)];
     let [graphs, map, table, sites] = Layout::vertical(rows).areas(area);
 
     draw_graphs(canvas, graphs, scene);
     let mut processors = processor_table::table(scene);
-    if !map.is_empty() {
+    if map.is_empty() {
+        held::framed(canvas, table, scene, |canvas| processors.draw(canvas, table, list));
+    } else {
         held::framed(canvas, map, scene, |canvas| heat_map::draw(canvas, map, scene));
         processors.title = "held longest, then busiest";
         processors.rows.sort_by_key(|(processor, change)| {
             Reverse((processor.held_ns, change.delta(&[Counter::TimeBusy])))
         });
         processors.draw(canvas, table, list);
-        if table.is_empty() {
-            list.set_sortable(vec![0]);
-        }
-    } else {
-        held::framed(canvas, table, scene, |canvas| processors.draw(canvas, table, list));
     }
-    if !sites.is_empty() {
-        site_table::table(scene, "busiest sites").draw_still(canvas, sites);
+    site_table::table(scene, "busiest sites").draw_still(canvas, sites);
+}
+
+/// The heights of the heat map and of the table. Between them they get about half of the area.
+fn processor_heights(area: Rect, count: usize, list: &List) -> [u16; 2] {
+    let budget = (area.height * 11 / 20).max(table_height(1));
+    if table_height(count) <= budget {
+        return [0, table_height(count)];
+    }
+    let map = heat_map::height(count, area.width, budget * 3 / 4).min(budget);
+    match budget - map {
+        rest @ SHORTEST_TABLE.. => [map, rest],
+        // A heat map has no rows to sort or filter, so asking for either brings up the table.
+        _ if list.sort().is_some() || !list.filter().is_empty() => [0, budget],
+        _ => [map, 0],
     }
 }
 

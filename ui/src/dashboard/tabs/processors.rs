@@ -21,7 +21,7 @@ use crate::dashboard::widgets::{Canvas, table_height};
 use crate::look::palette::PRESSURE;
 
 const SHORTEST_WITH_DETAIL: u16 = 14;
-const DETAIL_HEIGHT: u16 = 15;
+const SHORTEST_DETAIL: u16 = 12;
 const SHORTEST_GRAPH: u16 = 6;
 const NARROWEST_WITH_MATRIX: u16 = 64;
 
@@ -38,14 +38,15 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
 
     let matrix = if area.width >= NARROWEST_WITH_MATRIX { area.width * 2 / 5 } else { 0 };
     let [left, right] = Layout::horizontal([Fill(1), Length(matrix)]).areas(lower);
-    let [graphs, detail] = graph_above(left, DETAIL_HEIGHT);
+    let detail_height = (lower.height * 3 / 5).max(SHORTEST_DETAIL);
+    let [graphs, detail] = graph_above(left, detail_height);
     if let Some((processor, change)) = selected {
         let [busy, runs] = Layout::horizontal([Fill(1); 2]).areas(graphs);
         Trend::processor_busy(scene, processor.id, &change).draw(canvas, busy, scene);
         Trend::processor_runs(scene, processor.id, &change).draw(canvas, runs, scene);
         processor_detail::draw(canvas, detail, scene, processor, &change);
     }
-    let [steals, matrix] = graph_above(right, table_height(count).max(DETAIL_HEIGHT));
+    let [steals, matrix] = graph_above(right, table_height(count).max(detail_height));
     let successes = Change::THEFTS.map(|route| route.success);
     Trend::counter(scene, "all steals", &successes, PRESSURE).draw(canvas, steals, scene);
     thefts::draw(canvas, matrix, scene);

@@ -29,9 +29,19 @@ impl Dots {
 
     /// `y` counts from the bottom.
     pub(super) fn set(&mut self, x: usize, y: usize, colour: Color) {
-        if let Some(cell) = self.cells.get_mut(y / 4 * usize::from(self.area.width) + x / 2) {
+        if let Some(cell) = self.cell(x, y) {
             *cell = (cell.0 | BITS[x % 2][y % 4], colour);
         }
+    }
+
+    /// Like [`Self::set`], but a cell that has dots keeps their colour.
+    pub(super) fn set_behind(&mut self, x: usize, y: usize, colour: Color) {
+        let colour = self.cell(x, y).filter(|cell| cell.0 != 0).map_or(colour, |cell| cell.1);
+        self.set(x, y, colour);
+    }
+
+    fn cell(&mut self, x: usize, y: usize) -> Option<&mut (u8, Color)> {
+        self.cells.get_mut(y / 4 * usize::from(self.area.width) + x / 2)
     }
 
     pub(super) fn draw(self, canvas: &mut Canvas) {

@@ -15,6 +15,8 @@ pub struct Column<'a, Row> {
     pub(super) title: String,
     pub(super) kind: Kind,
     pub(super) width: u16,
+    /// Blank columns before it.
+    pub(super) gap: u16,
     /// Its share of the room that is left over.
     pub(super) growth: u16,
     /// In a narrow table the columns of the highest rank go first. Those of rank 0 stay.
@@ -46,7 +48,7 @@ pub enum Cell {
 impl<'a, Row> Column<'a, Row> {
     pub fn text(title: &str, width: u16, cell: impl Fn(&Row) -> Cell + 'a) -> Self {
         let (title, cell) = (title.to_owned(), Box::new(cell));
-        Self { title, kind: Kind::Text, width, growth: 0, rank: 0, cell }
+        Self { title, kind: Kind::Text, width, gap: 2, growth: 0, rank: 0, cell }
     }
 
     pub fn picture(title: &str, width: u16, cell: impl Fn(&Row) -> Cell + 'a) -> Self {
@@ -62,7 +64,7 @@ impl<'a, Row> Column<'a, Row> {
         // One more than the title, for the mark of the sort order.
         let width = (title.len() as u16 + 1).max(5);
         let cell = move |row: &Row| Cell::Number(figure(row), colour);
-        Self { kind: Kind::Number, ..Self::text(title, width, cell) }
+        Self { kind: Kind::Number, gap: 1, ..Self::text(title, width, cell) }
     }
 
     pub fn at_least(self, width: u16) -> Self {

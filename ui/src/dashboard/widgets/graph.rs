@@ -21,19 +21,19 @@ pub fn area(canvas: &mut Canvas, area: Rect, series: &[Option<f64>], top: f64, g
     let shade = |row: u16| gradient.at((f64::from(row) + 0.5) / f64::from(area.height));
     let shades: Vec<Color> = (0..area.height).map(shade).collect();
     for (x, value) in resample(series, dots.columns()) {
-        if value <= 0.0 {
-            dots.set(x, 0, FAINT);
-            continue;
+        if value > 0.0 {
+            let height = ((value / top * rows as f64).round() as usize).max(1).min(rows);
+            (0..height).for_each(|y| dots.set(x, y, shades[y / 4]));
+        } else {
+            dots.set_behind(x, 0, FAINT);
         }
-        let height = ((value / top * rows as f64).round() as usize).max(1).min(rows);
-        (0..height).for_each(|y| dots.set(x, y, shades[y / 4]));
     }
     dots.draw(canvas);
 }
 
-/// A small [`area`] graph, scaled to its own peak.
+/// A small [`area`] graph, scaled to its own peak. Headroom keeps it apart from the one above.
 pub fn spark(canvas: &mut Canvas, place: Rect, series: &[Option<f64>], gradient: Gradient) {
-    area(canvas, place, series, peak(series), gradient);
+    area(canvas, place, series, peak(series) * 4.0 / 3.0, gradient);
 }
 
 /// Lines through values from 0 to 1. Later lines are drawn over earlier ones.
@@ -79,8 +79,8 @@ pub fn peak(series: &[Option<f64>]) -> f64 {
 /// The next round number, so that the scale does not change with every frame. Its half is round too.
 pub fn round_up(peak: f64) -> f64 {
     let decade = 10_f64.powf(peak.max(1.0).log10().floor());
-    let steps = [1.0, 1.2, 1.6, 2.0, 3.0, 4.0, 6.0, 8.0].map(|step| step * decade);
-    let fits = |step: &f64| *step >= peak && step.round() % 2.0 == 0.0;
+    let steps = [10.0, 12.0, 16.0, 20.0, 30.0, 40.0, 60.0, 80.0].map(|step| step * decade / 10.0);
+    let fits = |step: &f64| *step >= peak && step % 2.0 == 0.0;
     steps.into_iter().find(fits).unwrap_or(10.0 * decade)
 }
 

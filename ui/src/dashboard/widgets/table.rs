@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ratatui::layout::Rect;
+use ratatui::layout::{Margin, Rect};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 use sparktop::tools::units::printable;
@@ -11,8 +11,6 @@ use super::Canvas;
 use super::column::{Column, Kind};
 use crate::dashboard::state::{Action, List, Motion, Sort};
 use crate::look::palette::{ACCENT, AMBER, MUTED};
-
-const GAP: u16 = 1;
 
 pub struct Table<'a, Row> {
     pub title: &'a str,
@@ -106,7 +104,8 @@ impl<Row> Table<'_, Row> {
     /// Drops columns by rank until the rest fit, and shares out what is left.
     fn slots(&self, area: Rect) -> Vec<Slot> {
         let within = |rank| self.columns.iter().enumerate().filter(move |(_, it)| it.rank <= rank);
-        let needed = |rank| within(rank).map(|(_, it)| it.width + GAP).sum::<u16>() - GAP;
+        let gap = |index: usize| if index == 0 { 0 } else { self.columns[index].gap };
+        let needed = |rank| within(rank).map(|(index, it)| gap(index) + it.width).sum::<u16>();
         let ranks = self.columns.iter().map(|column| column.rank);
         let rank = ranks.filter(|&rank| needed(rank) <= area.width).max().unwrap_or(0);
 
@@ -116,8 +115,8 @@ impl<Row> Table<'_, Row> {
         let slot = |(index, column): (usize, &Column<Row>)| {
             let extra = (spare * column.growth).checked_div(growth).unwrap_or(0);
             (spare, growth) = (spare - extra, growth - column.growth);
-            let slot = Slot { column: index, x, width: column.width + extra };
-            x += slot.width + GAP;
+            let slot = Slot { column: index, x: x + gap(index), width: column.width + extra };
+            x = slot.x + slot.width;
             slot
         };
         within(rank).map(slot).collect()
@@ -150,11 +149,12 @@ impl<Row> Table<'_, Row> {
     }
 }
 
-/// A thumb on the right border, and the same in words.
+/// A thumb on the right border, and the same in words on the upper one.
 fn draw_position(canvas: &mut Canvas, panel: Rect, shown: Range<usize>, rows: usize) {
     let track = usize::from(panel.height - 2);
     for step in shown.start * track / rows..(shown.end * track).div_ceil(rows) {
         canvas.put(panel.right() - 1, panel.y + 1 + step as u16, '┃', ACCENT);
     }
-    canvas.footnote(panel, format!("{}-{} of {rows}", shown.start + 1, shown.end).fg(MUTED));
+    let words = format!(" {}-{} of {rows} ", shown.start + 1, shown.end);
+    canvas.right(panel.inner(Margin::new(1, 0)), words.fg(MUTED));
 }

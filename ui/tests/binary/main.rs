@@ -1,0 +1,47 @@
+//! The real binary, on pipes and in a terminal. Tests wait for conditions, and never for a time.
+
+mod arguments;
+mod dashboard;
+mod piped;
+mod pipes;
+mod terminal;
+
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+const BINARY: &str = env!("CARGO_BIN_EXE_sparktop");
+/// A workload that does a little at its start and then costs nothing.
+const IDLE: &str = "watch bursty --gap-ms 3600000 -p 2 --interval 50ms";
+const SUMMARY: &str = "sparktop summary:";
+const ENDING_SIGNALS: [Signal; 3] = [Signal::INT, Signal::TERM, Signal::HUP];
+
+/// Polls until `check` succeeds. Its error describes the state of things, for when it never does.
+#[track_caller]
+fn eventually<T>(mut check: impl FnMut() -> Result<T, String>) -> T {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    loop {
+        match check() {
+            Ok(value) => return value,
+            Err(state) => assert!(Instant::now() < deadline, "gave up waiting: {state}"),
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// Waits until the text that `read` gives holds `wanted` at least so many times.
+#[track_caller]
+fn wait_for_text(wanted: &str, times: usize, read: impl Fn() -> String) -> String {
+    eventually(|| match read() {
+        text if text.matches(wanted).count() >= times => Ok(text),
+        text => Err(format!("{times} of `{wanted}` in\n{text}")),
+    })
+}
+
+fn pid(id: u32) -> Pid {
+    Pid::from_raw(id as i32).unwrap()
+}
+
+fn send(id: u32, signal: Signal) {
+    kill_process(pid(id), signal).unwrap();
+}
