@@ -72,7 +72,14 @@ impl Change {
 
     /// The share of the processors' time that a counter of nanoseconds took up.
     pub fn share_of_time(&self, counter: Counter) -> Option<f64> {
-        let available = self.elapsed_ns.saturating_mul(self.processors);
+        // A tally that is preempted reads a processor's time well before the frame's. The three
+        // parts are read together, so where all are known their sum is the better whole.
+        let parts = [Counter::TimeBusy, Counter::TimeSearch, Counter::TimeHalted];
+        let all_known = parts.iter().all(|&part| self.deltas.get(part).is_some());
+        let available = match self.delta(&parts) {
+            Some(sum) if all_known && parts.contains(&counter) => sum,
+            _ => self.elapsed_ns.saturating_mul(self.processors),
+        };
         Some(share(self.deltas.get(counter), Some(available))?.min(1.0))
     }
 

@@ -32,6 +32,7 @@ pub struct Distribution(Latency);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the names say it")]
 pub struct Percentiles {
+    pub min: u64,
     pub p50: u64,
     pub p90: u64,
     pub p99: u64,
@@ -59,7 +60,13 @@ impl Distribution {
     /// `None` without samples.
     pub fn percentiles(&self) -> Option<Percentiles> {
         let at = |share| self.0.quantile_ns(share);
-        Some(Percentiles { p50: at(0.5)?, p90: at(0.9)?, p99: at(0.99)?, max: at(1.0)? })
+        Some(Percentiles {
+            min: at(0.0)?,
+            p50: at(0.5)?,
+            p90: at(0.9)?,
+            p99: at(0.99)?,
+            max: at(1.0)?,
+        })
     }
 
     /// Counts the samples in `bins` equal steps of a logarithmic scale, which runs between two

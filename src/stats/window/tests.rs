@@ -61,6 +61,14 @@ fn time_is_shared_out_over_all_processors() {
 }
 
 #[test]
+fn the_three_parts_of_time_add_up_even_if_they_were_read_late() {
+    let readings = [(TimeBusy, 30 * MS), (TimeSearch, 0), (TimeHalted, 90 * MS), (OsCpu, 30 * MS)];
+    let change = Window::since_start(&frame(100, &[&readings])).total();
+    let expected = TimeShares { busy: Some(0.25), search: Some(0.0), halted: Some(0.75) };
+    assert_eq!((change.time_shares(), change.share_of_time(OsCpu)), (expected, Some(0.3)));
+}
+
+#[test]
 fn hit_rates_and_origins_need_something_to_divide() {
     let readings = [
         (PopLocalSuccess, 30),
@@ -111,7 +119,10 @@ fn a_window_holds_only_its_own_latency_samples() {
     let window = Window::between(&earlier, &later);
     let recent = window.latency(LatencyKind::Run).unwrap();
     assert_eq!(recent.count(), 4);
-    assert_eq!(recent.percentiles(), Some(Percentiles { p50: 20, p90: 200, p99: 200, max: 200 }));
+    assert_eq!(
+        recent.percentiles(),
+        Some(Percentiles { min: 2, p50: 20, p90: 200, p99: 200, max: 200 })
+    );
     assert_eq!(recent.log_bins(0..4, 4), [1, 2, 1, 0]);
     assert_eq!(recent.log_bins(1..2, 2), [3, 1]);
     assert!(window.latency(LatencyKind::ReadyWait).is_none());

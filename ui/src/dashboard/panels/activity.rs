@@ -24,10 +24,14 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene) {
         Trend::counter(scene, "rolled", &[PreemptRollforward], PRESSURE),
         Trend::counter(scene, "spawned", &[TasksSpawned], LOAD),
         Trend::counter(scene, "migrated", &[TasksMigrations], LOAD),
+        Trend::counter(scene, "moved", &[PopMoved], FLOW),
+        Trend::counter(scene, "extern", &[PushExternSuccess], FLOW),
     ];
-    let shown = signs.len().min(inner.height.into());
-    let rows = Layout::vertical(vec![Fill(1); shown]).split(inner);
-    for (sign, &row) in signs.into_iter().zip(rows.iter()) {
+    // Taller graphs are worth losing the last few signs for.
+    let height = ((inner.height + 9) / signs.len() as u16).max(1);
+    let rows =
+        (0..inner.height / height).map(|row| Rect { y: inner.y + row * height, height, ..inner });
+    for (sign, row) in signs.into_iter().zip(rows) {
         let columns = [Length(10), Length(5), Length(1), Fill(1)];
         let [label, number, _, history] = Layout::horizontal(columns).areas(row);
         canvas.left(last_row(label), sign.title);

@@ -12,6 +12,8 @@ use crate::look::palette::{FAINT, LOAD, MUTED, RED};
 const METER_TILE: u16 = 18;
 /// Before a row of blocks, for the id of its first.
 const GUTTER: u16 = 4;
+/// More rows of blocks would only make each block wider.
+const ENOUGH_ROWS: u16 = 8;
 
 struct Grid {
     per_row: usize,
@@ -27,7 +29,7 @@ impl Grid {
         }
         // Multiples of 8 make an id easy to count out from the gutter.
         let most = (usize::from(width.saturating_sub(GUTTER)) / 8 * 8).max(8);
-        let needed = count.div_ceil(rows.max(1).into()).next_power_of_two().max(16);
+        let needed = count.div_ceil(rows.clamp(1, ENOUGH_ROWS).into()).next_power_of_two().max(16);
         Self { per_row: needed.min(most), has_meters: false }
     }
 }

@@ -47,9 +47,9 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, kind: LatencyKind) {
 /// Powers of ten of nanoseconds. They cover the recent past too, so the scale seldom moves.
 fn decades(scene: &Scene, kind: LatencyKind, now: Option<Percentiles>) -> Range<u32> {
     let recent = scene.trend().filter_map(|digest| digest.percentiles(kind)).chain(now);
-    let ends = recent.map(|it| (it.p50, it.max)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-    let (median, max) = ends.unwrap_or((1000, 1000));
-    let lowest = median.max(10).ilog10() - 1;
+    let ends = recent.map(|it| (it.min, it.max)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+    let (min, max) = ends.unwrap_or((1000, 1000));
+    let lowest = min.max(10).ilog10();
     lowest..(max.max(1).ilog10() + 1).max(lowest + FEWEST_DECADES)
 }
 

@@ -26,7 +26,8 @@ pub fn table<'a>(scene: &'a Scene) -> Table<'a, Row<'a>> {
     let thefts = Change::THEFTS.map(|route| route.success);
     let columns = vec![
         Column::text("#", 3, |(processor, _): &Row| Cell::Id(processor.id)),
-        Column::picture("time", 6, |(_, change): &Row| Cell::Time(change.time_shares())).growing(1),
+        Column::picture("time", 10, |(_, change): &Row| Cell::Time(change.time_shares()))
+            .growing(1),
         share("busy", TimeBusy),
         share("search", TimeSearch).ranked(6),
         counter("runs", TasksRuns).ranked(1),
@@ -41,13 +42,13 @@ pub fn table<'a>(scene: &'a Scene) -> Table<'a, Row<'a>> {
         })
         .ranked(3),
         counter("halts", SleepHalts).ranked(4),
-        counter("wakes", SleepWakes).ranked(7),
-        counter("yields", PreemptYield).ranked(8),
+        counter("wakes", SleepWakes).ranked(9),
+        counter("yields", PreemptYield).ranked(7),
         Column::tinted_number(&scene.title("rolled"), RED, |(_, change): &Row| {
             scene.figure(change, &[PreemptRollforward])
         })
-        .ranked(8),
-        share("cpu", OsCpu).ranked(9),
+        .ranked(7),
+        share("cpu", OsCpu).ranked(8),
         Column::text("state", 13, |(processor, _): &Row| state(processor)),
         Column::text("site", 22, |(processor, _): &Row| site(processor)).growing(1).ranked(5),
     ];
