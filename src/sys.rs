@@ -1,4 +1,4 @@
-//! The C library calls for which no safe crate has what we need.
+//! The C library calls and CPU hints for which no safe crate has what we need.
 
 #![allow(unsafe_code)]
 
@@ -21,4 +21,16 @@ pub(crate) fn has_default_disposition(signal: c_int) -> bool {
 pub(crate) fn call_at_exit(hook: extern "C" fn()) {
     // SAFETY: `hook` is a safe function, and as `extern "C"` it cannot unwind into the C library.
     unsafe { libc::atexit(hook) };
+}
+
+/// Asks the CPU to start loading the cache line at `address`.
+#[inline]
+pub(crate) fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch accesses nothing and cannot fault, so any address will do.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }

@@ -62,10 +62,11 @@ impl Shared {
         &self.seats[self.processors()..]
     }
 
-    /// Spreads the tasks that have no processor yet. They go in runs, because tasks that are spawned
-    /// together lie side by side in memory, and two processors would fight over their cache lines.
+    /// Picks a queue for a task that has no processor yet. Tasks that are spawned together lie side
+    /// by side in memory, where two cores' prefetchers would fight over them. So they go in long
+    /// runs, which thieves then split into halves that stay in one piece.
     pub(crate) fn next_queue(&self) -> usize {
-        const RUN: usize = 64;
+        const RUN: usize = 1024;
         self.next_queue.fetch_add(1, Relaxed) / RUN % self.processors()
     }
 

@@ -90,7 +90,7 @@ impl Tally {
             .zip(&mut readings)
             .map(|(index, counters)| ProcessorFrame(processor(shared, index, counters)))
             .collect();
-        frame.elapsed_ns = nanoseconds(shared.started.elapsed());
+        add_times(shared, &mut frame);
         readings.for_each(|counters| frame.outside.add_all(&counters));
 
         add_kernel_view(shared, &mut frame);
@@ -101,14 +101,12 @@ impl Tally {
     }
 }
 
-fn processor(shared: &Shared, index: usize, mut counters: Counters) -> ProcessorData {
+fn processor(shared: &Shared, index: usize, counters: Counters) -> ProcessorData {
     let seat = &shared.seats[index];
-    let state = seat.timesheet.read(&mut counters);
     let held = shared.monitor.holds.lock().unpoisoned().held_for(shared, index);
     let thefts = seat.stolen_from.iter().map(|thefts| thefts.load(Relaxed));
     ProcessorData {
         id: index as u32,
-        state,
         doing: seat.activity.stint().doing(),
         held_ns: held.map(nanoseconds),
         site: seat.activity.site().map(SiteId::name),
@@ -116,6 +114,24 @@ fn processor(shared: &Shared, index: usize, mut counters: Counters) -> Processor
         gauges: Gauges::from_iter([(Gauge::TasksReady, shared.queues[index].len())]),
         stolen_from: Some((0..).zip(thefts).filter(|&(_, thefts)| thefts > 0).collect()),
         ..ProcessorData::default()
+    }
+}
+
+/// Reads the timesheets and the elapsed time. If the kernel takes our CPU in between, they no
+/// longer add up, so then it reads them again.
+fn add_times(shared: &Shared, frame: &mut FrameData) {
+    const TRIES: usize = 8;
+    const MOST_SKEW_NS: u64 = 200_000;
+
+    for _ in 0..TRIES {
+        let before_ns = nanoseconds(shared.started.elapsed());
+        for (seat, ProcessorFrame(processor)) in shared.seats.iter().zip(&mut frame.processors) {
+            processor.state = seat.timesheet.read(&mut processor.counters);
+        }
+        frame.elapsed_ns = nanoseconds(shared.started.elapsed());
+        if frame.elapsed_ns - before_ns <= MOST_SKEW_NS.min(before_ns / 100) {
+            break;
+        }
     }
 }
 

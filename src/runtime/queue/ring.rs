@@ -113,22 +113,6 @@ impl<T: Pointer> Ring<T> {
         self.take(|_| 1, |_, _| {}).map(|(item, _)| item)
     }
 
-    /// Starts to load the oldest item into the cache. A task that was woken here but last ran on
-    /// another core then arrives while the one before it runs.
-    #[inline]
-    pub(crate) fn prefetch_oldest(&self) {
-        #[cfg(all(target_arch = "x86_64", not(sparktop_loom)))]
-        {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-
-            let oldest = self.slot(self.ends.head.load(Relaxed)).load(Relaxed).cast::<i8>();
-            for offset in [0, 64, 128] {
-                // SAFETY: a prefetch accesses nothing and cannot fault, so the pointer may be stale.
-                unsafe { _mm_prefetch::<_MM_HINT_T0>(oldest.wrapping_add(offset)) };
-            }
-        }
-    }
-
     /// Takes the oldest `how_many(len)` items. It returns the first and the number of others, whose
     /// pointers went to `copy_other`, which may be called again for a later try.
     #[inline]

@@ -26,7 +26,7 @@ where
     F: Future<Output: Send + 'static> + Send + 'static,
 {
     let builder = async_task::Builder::new().metadata(meta);
-    let supervise = |meta| Supervised { future: Some(future), meta };
+    let supervise = |meta| Supervised { meta, future: Some(future) };
     // SAFETY: the safe `spawn` would demand that the future, its output and the schedule function
     // are `Send + 'static`. They are, but for the borrow of the task's own metadata, which is
     // `Sync`. async-task allows that borrow, because it drops the future before the metadata.
@@ -39,10 +39,12 @@ const _: () = {
 };
 
 pin_project! {
+    // `meta` comes first to share a cache line with what it points to.
+    #[repr(C)]
     struct Supervised<'a, F> {
+        meta: &'a Meta,
         #[pin]
         future: Option<F>,
-        meta: &'a Meta,
     }
 }
 
