@@ -23,8 +23,8 @@ mod sys;
 pub mod tools;
 
 pub use runtime::{
-    BuildError, Builder, Cluster, Handle, JoinError, JoinHandle, Labelled, checkpoint, label,
-    no_preempt, spawn, yield_now,
+    BuildError, Builder, Cluster, Handle, JoinError, JoinHandle, Labelled, Thunk, checkpoint, join,
+    label, no_preempt, spawn, yield_now,
 };
 pub use stats::frame::{Frame, ProcessorFrame};
 pub use stats::stream::Subscription;

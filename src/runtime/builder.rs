@@ -12,6 +12,7 @@ use crate::stats::units::printable;
 pub const MAX_PROCESSORS: usize = 256;
 const PROCESSORS: RangeInclusive<usize> = 1..=MAX_PROCESSORS;
 const STAND_INS: RangeInclusive<usize> = 0..=1024;
+const SPARK_POOLS: RangeInclusive<usize> = 1..=1 << 20;
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const TIME_SLICES: RangeInclusive<Duration> = Duration::from_micros(100)..=DAY;
 /// The accepted times between frames.
@@ -46,6 +47,7 @@ pub struct Builder {
     time_slice: Option<Duration>,
     tally_interval: Option<Duration>,
     max_stand_ins: Option<usize>,
+    spark_pool: Option<usize>,
     shutdown_timeout: Option<Duration>,
     dump_on_sigusr1: Option<bool>,
     summary_on_exit: Option<bool>,
@@ -60,6 +62,9 @@ pub(crate) struct Settings {
     pub(crate) time_slice: Duration,
     pub(crate) tally_interval: Duration,
     pub(crate) max_stand_ins: usize,
+    pub(crate) spark_pool: usize,
+    /// Whether we may ask the kernel for it. See Note "Asymmetric".
+    pub(crate) membarrier: bool,
     pub(crate) shutdown_timeout: Duration,
     pub(crate) dump_on_sigusr1: bool,
     pub(crate) summary_on_exit: bool,
@@ -92,6 +97,11 @@ impl Builder {
     /// to 1,024; the default is 16.
     pub fn max_stand_ins(self, stand_ins: usize) -> Self {
         Self { max_stand_ins: Some(stand_ins), ..self }
+    }
+
+    /// How many sparks each processor's pool holds, from 1 to 1,048,576. The default is 4,096.
+    pub fn spark_pool(self, sparks: usize) -> Self {
+        Self { spark_pool: Some(sparks), ..self }
     }
 
     /// How long shutdown waits for polls in progress before it leaves their threads behind. The
@@ -136,6 +146,8 @@ impl Builder {
             time_slice: within("time_slice", time_slice, TIME_SLICES)?,
             tally_interval: within("tally_interval", tally_interval, TALLY_INTERVALS)?,
             max_stand_ins: within("max_stand_ins", self.max_stand_ins.unwrap_or(16), STAND_INS)?,
+            spark_pool: within("spark_pool", self.spark_pool.unwrap_or(4096), SPARK_POOLS)?,
+            membarrier: switch_variable("SPARKTOP_MEMBARRIER")?.unwrap_or(true),
             shutdown_timeout: self.shutdown_timeout.unwrap_or(Duration::from_secs(1)),
             dump_on_sigusr1: self.dump_on_sigusr1.unwrap_or(true),
             summary_on_exit,

@@ -13,7 +13,7 @@ use super::context::{self, Context};
 use super::monitor::{self, Hooks, Monitor};
 use super::shared::Shared;
 use super::task::{self, Home, JoinHandle};
-use super::{shutdown, worker};
+use super::{shutdown, spark, worker};
 use crate::stats::frame::Frame;
 use crate::stats::stream::Subscription;
 
@@ -44,6 +44,9 @@ impl Cluster {
     }
 
     pub(super) fn start(settings: Settings) -> Result<Self, BuildError> {
+        if settings.membarrier {
+            spark::fence::register();
+        }
         let alarm = Parker::new();
         let monitor = Monitor::new(&settings, alarm.unparker().clone());
         let shared = Arc::new(Shared::new(settings, monitor));
@@ -104,6 +107,19 @@ impl Cluster {
         })
     }
 
+    /// Runs `work` on a processor, where [`join`](crate::join) and sparks are parallel, and blocks
+    /// until it returns. On one of the cluster's own threads it runs in place.
+    ///
+    /// The closure may borrow, and counts as neither a task nor a spark. Its panic comes out here.
+    #[track_caller]
+    pub fn install<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+        let shared = self.shared();
+        if worker::current_seat(shared).is_none() {
+            return spark::install(shared, Location::caller(), work);
+        }
+        context::within_own_worker(work)
+    }
+
     /// Starts a task. The caller's file and line become its spawn site.
     #[track_caller]
     pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
@@ -148,7 +164,10 @@ impl Cluster {
 
     fn stop(&mut self) {
         let Some(Services { timer, hooks }) = self.services.take() else { return };
-        shutdown::shut_down(&self.handle.home, timer);
+        shutdown::shut_down(&self.handle.home);
+        self.shared().monitor.stop_timer();
+        // If it panicked, it has said so itself.
+        let _ = timer.map(thread::JoinHandle::join);
         // A cluster whose start failed has nothing to report.
         if hooks.is_some() {
             monitor::finish(self.shared());
@@ -167,8 +186,8 @@ impl Drop for Cluster {
 }
 
 impl Handle {
-    /// Starts a task. After shutdown the future is dropped at once, and the task counts as
-    /// cancelled.
+    /// Starts a task. Once shutdown has begun the future is dropped at once, nothing is counted,
+    /// and the handle reports the task as cancelled.
     #[track_caller]
     pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
     where

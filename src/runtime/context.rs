@@ -4,8 +4,10 @@
 
 use std::cell::Cell;
 use std::ptr;
+use std::thread::LocalKey;
 
 use super::cluster::Handle;
+use super::monitor::SparkSample;
 use super::shared::Shared;
 use super::shutdown::Reaper;
 use super::worker::Worker;
@@ -23,20 +25,30 @@ pub(crate) enum Context<'a, 'w> {
 thread_local! {
     /// Null, or the `Context` that a live call of `enter` on this thread borrows.
     static CURRENT: Cell<*const ()> = const { Cell::new(ptr::null()) };
+    /// That context's worker, or null: a short cut for `join`.
+    static WORKER: Cell<*const ()> = const { Cell::new(ptr::null()) };
+    /// The same for the latest context on this stack that has a worker.
+    static OWN_WORKER: Cell<*const ()> = const { Cell::new(ptr::null()) };
 }
 
 impl<'a, 'w> Context<'a, 'w> {
     /// Makes this the thread's context while `body` runs.
     pub(crate) fn enter<R>(&self, body: impl FnOnce() -> R) -> R {
-        struct Restore(*const ());
+        struct Restore(&'static LocalKey<Cell<*const ()>>, *const ());
 
         impl Drop for Restore {
             fn drop(&mut self) {
-                CURRENT.set(self.0);
+                self.0.set(self.1);
             }
         }
 
-        let _restore = Restore(CURRENT.replace(ptr::from_ref(self).cast()));
+        let set = |key: &'static LocalKey<Cell<*const ()>>, value| Restore(key, key.replace(value));
+        let worker = self.worker().map(|worker| ptr::from_ref(worker).cast());
+        let _restore = (
+            set(&CURRENT, ptr::from_ref(self).cast()),
+            set(&WORKER, worker.unwrap_or_default()),
+            worker.map(|worker| set(&OWN_WORKER, worker)),
+        );
         body()
     }
 
@@ -45,6 +57,15 @@ impl<'a, 'w> Context<'a, 'w> {
         match self {
             Self::Worker(worker) => Some(worker),
             _ => None,
+        }
+    }
+
+    /// Hands a spark's sample to the cluster that this thread is in, if any.
+    pub(crate) fn record_spark(self, sample: SparkSample) {
+        match self {
+            Self::Worker(worker) => worker.seat.spark_samples.record(sample),
+            Self::Visitor(handle) => handle.home.shared.seats[0].spark_samples.record(sample),
+            Self::Outside | Self::Reaper(_) => {}
         }
     }
 
@@ -63,4 +84,20 @@ pub(crate) fn with<R>(body: impl FnOnce(Context<'_, '_>) -> R) -> R {
     // can neither keep the context nor store a shorter borrow in it.
     let current = unsafe { CURRENT.get().cast::<Context<'_, '_>>().as_ref() };
     body(current.copied().unwrap_or(Context::Outside))
+}
+
+/// Calls `body` with the worker of the current context, if it has one.
+#[inline(always)]
+pub(crate) fn with_worker<R>(body: impl FnOnce(Option<&Worker<'_>>) -> R) -> R {
+    // SAFETY: as in `with`.
+    body(unsafe { WORKER.get().cast::<Worker<'_>>().as_ref() })
+}
+
+/// Runs `body` in the context of this thread's own worker, even inside another cluster's `block_on`.
+pub(crate) fn within_own_worker<R>(body: impl FnOnce() -> R) -> R {
+    // SAFETY: as in `with`.
+    match unsafe { OWN_WORKER.get().cast::<Worker<'_>>().as_ref() } {
+        Some(worker) => Context::Worker(worker).enter(body),
+        None => body(),
+    }
 }

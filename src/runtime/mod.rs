@@ -5,6 +5,7 @@
 //! - A *stand-in* is a temporary thread with no queue, for when every processor is held.
 //! - A *worker* is either of the two, and its *seat* is what other threads may know about it.
 
+mod activity;
 mod builder;
 mod cluster;
 mod context;
@@ -15,6 +16,7 @@ mod seat;
 mod shared;
 mod shutdown;
 mod sleep;
+mod spark;
 mod sync;
 mod task;
 mod worker;
@@ -24,4 +26,5 @@ pub use builder::{BuildError, Builder};
 pub use builder::{MAX_PROCESSORS, TALLY_INTERVALS, check_environment};
 pub use cluster::{Cluster, Handle, spawn};
 pub use hints::{Labelled, checkpoint, label, no_preempt, yield_now};
+pub use spark::{Thunk, join};
 pub use task::{JoinError, JoinHandle};

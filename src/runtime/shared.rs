@@ -1,7 +1,7 @@
 //! The state that all threads of one cluster share.
 
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::Instant;
 
 use crossbeam_utils::CachePadded;
@@ -11,6 +11,7 @@ use super::monitor::Monitor;
 use super::queue::ReadyQueue;
 use super::seat::Seat;
 use super::sleep::{Sleep, Work};
+use super::spark::{Installs, fence};
 use super::task::{Registry, Task};
 use crate::stats::block::SharedBlock;
 
@@ -26,6 +27,11 @@ pub(crate) struct Shared {
     pub(crate) seats: Box<[Seat]>,
     /// One per processor, and a last one for tasks that other threads spawn.
     pub(crate) registries: Box<[CachePadded<Registry>]>,
+    pub(crate) installs: Installs,
+    /// How many workers may be offering halves without a fence. See Note "Asymmetric".
+    pub(crate) forking: CachePadded<AtomicUsize>,
+    /// Until it is set, nobody spends time looking at the pools.
+    sparks_in_use: AtomicBool,
     pub(crate) sleep: Sleep,
     pub(crate) outside: SharedBlock,
     pub(crate) monitor: Monitor,
@@ -44,8 +50,11 @@ impl Shared {
             started,
             bulletin: Bulletin::default(),
             queues: (0..processors).map(|_| ReadyQueue::new()).collect(),
-            seats: (0..workers).map(|_| Seat::new(started, processors)).collect(),
+            seats: (0..workers).map(|_| Seat::new(started, &settings)).collect(),
             registries: (0..=processors).map(|_| CachePadded::default()).collect(),
+            installs: Installs::default(),
+            forking: CachePadded::default(),
+            sparks_in_use: AtomicBool::new(false),
             sleep: Sleep::new(workers),
             outside: SharedBlock::default(),
             monitor,
@@ -70,6 +79,31 @@ impl Shared {
         self.next_queue.fetch_add(1, Relaxed) / RUN % self.processors()
     }
 
+    pub(crate) fn sparks_in_use(&self) -> bool {
+        self.sparks_in_use.load(Relaxed)
+    }
+
+    pub(crate) fn note_sparks_in_use(&self) {
+        if !self.sparks_in_use() {
+            self.sparks_in_use.store(true, Relaxed);
+        }
+    }
+
+    /// The look of Note "Sleep": the most pressing kind of work anywhere.
+    pub(crate) fn pending_work(&self) -> Option<Work> {
+        self.pending_besides_sparks().or_else(|| self.has_sparks().then_some(Work::Spark))
+    }
+
+    fn has_sparks(&self) -> bool {
+        let look = || self.sparks_in_use() && self.seats.iter().any(|seat| seat.pool.len() > 0);
+        let needs_heavy_fence = self.settings.membarrier && self.forking.load(Acquire) > 0;
+        look() || (needs_heavy_fence && fence::heavy() && look())
+    }
+
+    pub(crate) fn pending_besides_sparks(&self) -> Option<Work> {
+        self.installs.any_wait().then_some(Work::Any).or_else(|| self.queued_work())
+    }
+
     /// The most pressing kind of work in any queue.
     pub(crate) fn queued_work(&self) -> Option<Work> {
         let mut found = None;
@@ -83,14 +117,14 @@ impl Shared {
     }
 }
 
-/// News for all workers, in one word that they read before each poll: the number of timer ticks so
-/// far, and whether the cluster has closed.
+/// News for all workers, in one word that they read before each poll: how many ticks and installs
+/// there have been, and whether the cluster has closed.
 #[derive(Default)]
 pub(crate) struct Bulletin(CachePadded<AtomicU64>);
 
 impl Bulletin {
     const CLOSED: u64 = 1;
-    const TICK: u64 = 2;
+    const POST: u64 = 2;
 
     /// Changes with each piece of news.
     #[inline]
@@ -103,8 +137,8 @@ impl Bulletin {
         self.edition() & Self::CLOSED != 0
     }
 
-    pub(crate) fn tick(&self) {
-        self.0.fetch_add(Self::TICK, Relaxed);
+    pub(crate) fn post(&self) {
+        self.0.fetch_add(Self::POST, Release);
     }
 
     pub(crate) fn close(&self) {

@@ -6,17 +6,22 @@
 //!    the bulletin closed drops its future at once.
 //! 2. Close the registries and wake every parked task, to cancel it. A task in its first poll finds
 //!    its registry closed and cancels itself. One in a later poll goes back to its worker's queue.
+//!    One that is popped but not yet polled misses this wake, and sees the bulletin instead.
 //! 3. Empty the queues again and again, until no task is alive and the workers have left, or time
 //!    is up. The queues stay open meanwhile, because a wake may come from under a lock that the
 //!    task's own drop takes, so the waker must not be the one to drop it.
-//! 4. Close the queues and empty them once more. A spawn that missed step 1 either got in before
+//! 4. Close the queues, and empty them and the pools. A spawn that missed step 1 either got in before
 //!    this, or is refused and drops its future itself.
 //! 5. Join the threads that have left. A stuck one empties its own queue if it ever returns.
+//!
+//! Steps 2 to 5 run destructors, which can block, for instance on a lock that a stuck task holds. So
+//! they have a thread of their own, which is left behind too if it stops getting anywhere.
 
 use std::cell::RefCell;
 use std::ptr;
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use super::context::Context;
@@ -29,15 +34,43 @@ use crate::lock::Unpoisoned;
 use crate::stats::block::Count;
 use crate::stats::catalogue::Counter;
 
-/// See Note "Shutdown".
-pub(crate) fn shut_down(home: &Arc<Home>, timer: Option<JoinHandle<()>>) {
-    let shared = &*home.shared;
-    let own_seat = worker::current_seat(shared);
-    let other_seats =
-        || shared.seats.iter().enumerate().filter(|&(index, _)| Some(index) != own_seat);
+/// How much longer than the timeout one destructor may take.
+const DROP_PATIENCE: Duration = Duration::from_millis(500);
 
+/// See Note "Shutdown".
+pub(crate) fn shut_down(home: &Arc<Home>) {
+    let shared = &*home.shared;
     shared.bulletin.close();
     shared.sleep.close();
+
+    let own_seat = worker::current_seat(shared);
+    let (working, finished) = mpsc::channel::<()>();
+    let undertaker = thread::Builder::new().name("sparktop-end".into()).spawn({
+        let home = Arc::clone(home);
+        move || {
+            wind_down(&home, own_seat);
+            drop(working);
+        }
+    });
+    let Ok(undertaker) = undertaker else { return wind_down(home, own_seat) };
+
+    let patience = shared.settings.shutdown_timeout.saturating_add(DROP_PATIENCE);
+    let mut alive = monitor::tasks_alive(shared);
+    while finished.recv_timeout(patience) == Err(RecvTimeoutError::Timeout) {
+        let still_alive = monitor::tasks_alive(shared);
+        if still_alive >= std::mem::replace(&mut alive, still_alive) {
+            return;
+        }
+    }
+    // If it panicked, it has said so itself.
+    let _ = undertaker.join();
+}
+
+/// `own_seat` is that of the thread which asked for shutdown, if it is a worker.
+fn wind_down(home: &Arc<Home>, own_seat: Option<usize>) {
+    let shared = &*home.shared;
+    let other_seats =
+        || shared.seats.iter().enumerate().filter(|&(index, _)| Some(index) != own_seat);
 
     let reaper = Reaper::new(home);
     for waker in shared.registries.iter().flat_map(|registry| registry.close()) {
@@ -46,7 +79,7 @@ pub(crate) fn shut_down(home: &Arc<Home>, timer: Option<JoinHandle<()>>) {
 
     wait_until(shared.settings.shutdown_timeout, || {
         shared.queues.iter().for_each(|queue| reaper.reap_queue(queue));
-        // If we are a worker, the task that called us lives on.
+        // A task that asked for shutdown lives on.
         other_seats().all(|(_, seat)| !seat.is_occupied())
             && monitor::tasks_alive(shared) <= u64::from(own_seat.is_some())
     });
@@ -55,13 +88,12 @@ pub(crate) fn shut_down(home: &Arc<Home>, timer: Option<JoinHandle<()>>) {
         queue.close();
         reaper.reap_queue(queue);
     }
+    shared.seats.iter().for_each(|seat| seat.pool.discard_thunks(shared));
 
-    shared.monitor.stop_timer();
     let threads_that_left = other_seats()
         .filter(|(_, seat)| !seat.is_occupied())
         .filter_map(|(_, seat)| seat.thread.lock().unpoisoned().take());
-    for thread in timer.into_iter().chain(threads_that_left) {
-        // A thread that panicked has said so itself.
+    for thread in threads_that_left {
         let _ = thread.join();
     }
 }

@@ -1,9 +1,9 @@
 //! Live counter storage, and the order in which a tally reads it.
 //!
-//! Note "Counting": a block holds one cell per counter. The cell of a route's `attempt` holds only
-//! its failures, so that a try costs one increment, and success ≤ attempt in every reading. Cells
-//! are written with `Release` and read with `Acquire`, endings first: a tally that sees a task end
-//! therefore also sees it spawned, on whichever thread that was.
+//! Note "Counting": a block holds one cell per counter. Where one counter includes another, as
+//! attempts include successes, its cell holds only the rest. So an event costs one increment, and the
+//! part never exceeds the whole. Cells are written with `Release` and read with `Acquire`, endings
+//! first: a tally that sees a task end also sees it spawned, on whichever thread that was.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -80,9 +80,9 @@ pub(crate) fn read_blocks(blocks: &[&Block]) -> Vec<Counters> {
             pass.iter().for_each(|&counter| reading.set(counter, block.get(counter)));
         }
     }
-    for reading in &mut readings {
-        for route in Route::PUSHES.iter().chain(&Route::POPS) {
-            reading.add(route.attempt, reading.get(route.success).unwrap_or(0));
+    for (whole, part) in Counter::ALL.iter().filter_map(|&it| Some((it, it.includes()?))) {
+        for reading in &mut readings {
+            reading.add(whole, reading.get(part).unwrap_or(0));
         }
     }
     readings

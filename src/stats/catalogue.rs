@@ -100,6 +100,17 @@ catalogue! {
         TasksRuns "tasks.runs" Count "Polls of tasks",
         TasksMigrations "tasks.migrations" Count "Polls on another processor than the task's last one",
         TasksExternWakes "tasks.extern_wakes" Count "Parked tasks made ready by a wake from outside the cluster",
+        SparksCreated "sparks.created" Count "Sparks that entered a pool",
+        SparksDud "sparks.dud" Count "Sparks of thunks that were already evaluated, or being evaluated",
+        SparksOverflowed "sparks.overflowed" Count "Sparks dropped because the pool was full",
+        SparksThunks "sparks.thunks" Count "Those of the created, dud and overflowed sparks that were of thunks, not joins",
+        SparksConverted "sparks.converted" Count "Sparks taken from a pool and run",
+        SparksStolen "sparks.stolen" Count "Those of the converted sparks that came from another worker's pool",
+        SparksFizzled "sparks.fizzled" Count "Sparks whose work was done by whoever needed it first",
+        SparksInlined "sparks.inlined" Count "Those of the fizzled sparks that were join halves which nobody stole; this is normal",
+        SparksPruned "sparks.pruned" Count "Sparks that were no longer wanted",
+        SparksWaits "sparks.waits" Count "Waits for a stolen half or for a thunk under evaluation",
+        SparksWait "sparks.wait_ns" Nanoseconds "Time in those waits, which counts as search or halted time and never as busy",
         TimeBusy "time.busy_ns" Nanoseconds "Time spent running work, the poll in progress included",
         TimeSearch "time.search_ns" Nanoseconds "Time spent looking for work",
         TimeHalted "time.halted_ns" Nanoseconds "Time spent asleep with nothing to do",
@@ -116,6 +127,7 @@ catalogue! {
     Gauge {
         TasksAlive "tasks.alive" Count "Tasks spawned and not yet ended",
         TasksReady "tasks.ready" Count "Tasks waiting in a queue for a processor",
+        SparksRemaining "sparks.remaining" Count "Sparks now in a pool",
         PreemptStandIns "preempt.stand_ins" Count "Stand-in threads now alive",
     }
 }
@@ -161,12 +173,27 @@ impl Counter {
     pub const TASK_ENDINGS: [Self; 3] =
         [Self::TasksCompleted, Self::TasksCancelled, Self::TasksPanicked];
 
+    /// What a call of `join` or `Thunk::spark` counts as.
+    pub const SPARK_CALLS: [Self; 3] =
+        [Self::SparksCreated, Self::SparksDud, Self::SparksOverflowed];
+
+    /// The other counter whose events count for this one too.
+    pub(crate) fn includes(self) -> Option<Self> {
+        let route = Route::PUSHES.iter().chain(&Route::POPS).find(|route| route.attempt == self);
+        match self {
+            Self::SparksConverted => Some(Self::SparksStolen),
+            Self::SparksFizzled => Some(Self::SparksInlined),
+            _ => route.map(|route| route.success),
+        }
+    }
+
     /// Whether this counts the end of something whose beginning another counter counts. A tally
     /// reads these first, so that it never sees an end without its beginning.
     pub(crate) fn is_ending(self) -> bool {
         Self::TASK_ENDINGS.contains(&self)
             || Route::POPS.iter().any(|route| route.success == self)
             || matches!(self, Self::PopDropped | Self::SleepCancels | Self::SleepExits)
+            || (Self::SparksConverted..=Self::SparksPruned).contains(&self)
     }
 }
 

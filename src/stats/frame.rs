@@ -9,6 +9,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde::Serialize;
 
 use super::latency::Latencies;
+use super::sparks::SparkProfile;
 use super::summary::Summary;
 use super::values::{Counters, Gauges};
 
@@ -116,6 +117,9 @@ pub struct FrameData {
     pub latency: Latencies,
     /// Where the work came from, most sampled first.
     pub sites: Vec<Site>,
+    /// The sizes and fates of sampled sparks, once there have been sparks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sparks: Option<SparkProfile>,
 }
 
 impl FrameData {
@@ -135,6 +139,7 @@ impl FrameData {
             process: None,
             latency: Latencies::default(),
             sites: Vec::new(),
+            sparks: None,
         }
     }
 
@@ -211,9 +216,12 @@ pub struct ProcessorData {
     pub counters: Counters,
     /// Its own levels.
     pub gauges: Gauges,
-    /// Successful helps, steals and searches, by the id of the victim. Zeros are left out.
+    /// Successful helps, steals, searches and spark thefts, by victim. Zeros are left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stolen_from: Option<BTreeMap<u32, u64>>,
+    /// Those of them that were of sparks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sparks_stolen_from: Option<BTreeMap<u32, u64>>,
 }
 
 /// Declares an enum whose variants are single words in frames and on screen.
@@ -258,6 +266,12 @@ words! {
     Doing {
         /// A poll of a task.
         Task "task",
+        /// A spark from a pool.
+        Spark "spark",
+        /// The closure of an `install`.
+        Install "install",
+        /// One of those, which is waiting for a stolen half or a thunk.
+        Wait "wait",
     }
 }
 

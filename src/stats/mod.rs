@@ -8,6 +8,7 @@ pub(crate) mod frame;
 pub(crate) mod kernel;
 pub(crate) mod latency;
 pub(crate) mod site;
+pub(crate) mod sparks;
 pub(crate) mod stream;
 pub(crate) mod summary;
 pub(crate) mod timesheet;

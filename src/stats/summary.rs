@@ -22,6 +22,7 @@ impl Display for Summary<'_> {
         self.routes(f, "push", &Route::PUSHES)?;
         self.routes(f, "pop", &Route::POPS)?;
         self.groups(f)?;
+        self.sparks(f)?;
         self.latencies(f)?;
         self.processors(f)
     }
@@ -72,8 +73,7 @@ impl Summary<'_> {
     fn groups(&self, f: &mut Formatter<'_>) -> fmt::Result {
         use Counter::*;
 
-        let counter = |counter: Counter| reading(counter, self.0.total.get(counter));
-        let gauge = |gauge: Gauge| reading(gauge, self.0.gauges.get(gauge));
+        let (counter, gauge) = (|it| self.counter(it), |it| self.gauge(it));
         for (name, value) in [PopMoved, PopDropped].map(counter) {
             row(f, &format!("  {name}"), [String::new(), value])?;
         }
@@ -91,6 +91,35 @@ impl Summary<'_> {
         pairs(f, "time", [TimeBusy, TimeSearch, TimeHalted].map(counter))?;
         pairs(f, "os", [OsCpu, OsWait, OsMigrations].map(counter))?;
         pairs(f, "os switches", [OsSwitchesVoluntary, OsSwitchesForced].map(counter))
+    }
+
+    /// The first line is in the form and the words of GHC's `+RTS -s`, with exact numbers.
+    fn sparks(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        use Counter::*;
+
+        let exact = |value: Option<u64>| or_absent(value, |value| value.to_string());
+        let total = exact(self.0.total.sum(Counter::SPARK_CALLS));
+        let [converted, overflowed, dud, pruned, fizzled] =
+            [SparksConverted, SparksOverflowed, SparksDud, SparksPruned, SparksFizzled]
+                .map(|counter| exact(self.0.total.get(counter)));
+        writeln!(
+            f,
+            "\nSPARKS: {total} ({converted} converted, {overflowed} overflowed, {dud} dud, \
+             {pruned} GC'd, {fizzled} fizzled)",
+        )?;
+        let counter = |it| self.counter(it);
+        let remaining = self.gauge(Gauge::SparksRemaining);
+        pairs(f, "sparks", [counter(SparksCreated), counter(SparksPruned), remaining])?;
+        pairs(f, "", [SparksStolen, SparksInlined, SparksThunks].map(counter))?;
+        pairs(f, "", [SparksWaits, SparksWait].map(counter))
+    }
+
+    fn counter(&self, counter: Counter) -> (&'static str, String) {
+        reading(counter, self.0.total.get(counter))
+    }
+
+    fn gauge(&self, gauge: Gauge) -> (&'static str, String) {
+        reading(gauge, self.0.gauges.get(gauge))
     }
 
     fn latencies(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -132,7 +161,7 @@ impl Summary<'_> {
             of_elapsed(Counter::TimeSearch),
             of_elapsed(Counter::TimeHalted),
             or_absent(counters.get(Counter::TasksRuns), count),
-            or_absent(counters.sum(thefts), count),
+            or_absent(counters.sum(thefts.into_iter().chain([Counter::SparksStolen])), count),
             or_absent(counters.get(Counter::SleepHalts), count),
             or_absent(counters.get(Counter::PreemptRollforward), count),
             or_absent(counters.get(Counter::OsCpu), time),

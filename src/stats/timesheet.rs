@@ -18,10 +18,13 @@ pub(crate) struct Timesheet(Mutex<Sheet>);
 #[derive(Clone, Copy)]
 struct Sheet {
     state: State,
+    /// Whether work in hand waits for a spark.
+    waiting: bool,
     since: Instant,
     busy_ns: u64,
     search_ns: u64,
     halted_ns: u64,
+    waited_ns: u64,
 }
 
 impl Sheet {
@@ -31,7 +34,9 @@ impl Sheet {
             State::Searching => &mut self.search_ns,
             State::Halted | State::Unknown => &mut self.halted_ns,
         };
-        *account += nanoseconds(now.saturating_duration_since(self.since));
+        let spent_ns = nanoseconds(now.saturating_duration_since(self.since));
+        *account += spent_ns;
+        self.waited_ns += if self.waiting { spent_ns } else { 0 };
         self.since = now;
     }
 }
@@ -41,28 +46,41 @@ impl Timesheet {
     pub(crate) fn starting(since: Instant) -> Self {
         Self(Mutex::new(Sheet {
             state: State::Unknown,
+            waiting: false,
             since,
             busy_ns: 0,
             search_ns: 0,
             halted_ns: 0,
+            waited_ns: 0,
         }))
     }
 
     /// Changes the state, and returns the time at which it did.
     pub(crate) fn enter(&self, state: State) -> Instant {
+        self.change(state, false)
+    }
+
+    /// The same, for a processor that waits for a spark.
+    pub(crate) fn wait(&self, state: State) -> Instant {
+        self.change(state, true)
+    }
+
+    fn change(&self, state: State, waiting: bool) -> Instant {
         let mut sheet = self.0.lock().unpoisoned();
         sheet.book_until(Instant::now());
-        sheet.state = state;
+        (sheet.state, sheet.waiting) = (state, waiting);
         sheet.since
     }
 
-    /// Writes the times up to now into `counters`, and returns the present state.
-    pub(crate) fn read(&self, counters: &mut Counters) -> State {
+    /// Writes the times up to now into `counters`. Returns the present state, and whether it is a
+    /// wait for a spark.
+    pub(crate) fn read(&self, counters: &mut Counters) -> (State, bool) {
         let mut sheet = self.0.lock().unpoisoned();
         sheet.book_until(Instant::now());
         counters.set(Counter::TimeBusy, sheet.busy_ns);
         counters.set(Counter::TimeSearch, sheet.search_ns);
         counters.set(Counter::TimeHalted, sheet.halted_ns);
-        sheet.state
+        counters.set(Counter::SparksWait, sheet.waited_ns);
+        (sheet.state, sheet.waiting)
     }
 }

@@ -1,6 +1,7 @@
 //! The list of workloads.
 
 use crate::plan::Workload;
+use crate::sparks::{fib, mandelbrot, mixed, nqueens, quicksort, sumeuler, thunks};
 use crate::tasks::{bursty, chains, churn, cycle, echo, hog, transfer, yielding};
 use crate::tour;
 
@@ -15,6 +16,13 @@ pub static WORKLOADS: &[Workload] = &[
     echo::ECHO,
     bursty::BURSTY,
     hog::HOG,
+    fib::FIB,
+    nqueens::NQUEENS,
+    quicksort::QUICKSORT,
+    sumeuler::SUMEULER,
+    mandelbrot::MANDELBROT,
+    thunks::THUNKS,
+    mixed::MIXED,
     tour::TOUR,
 ];
 

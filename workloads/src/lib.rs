@@ -6,6 +6,7 @@
 mod catalogue;
 mod control;
 mod plan;
+pub mod sparks;
 pub mod tasks;
 mod tour;
 

@@ -4,12 +4,13 @@ mod hooks;
 mod kernel_record;
 mod preempt;
 mod sampling;
+mod spark_sampling;
 mod tally;
 mod timer;
 
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Mutex, Once};
 use std::time::Duration;
 
 use crossbeam_utils::sync::Unparker;
@@ -19,6 +20,10 @@ pub(crate) use self::kernel_record::KernelRecord;
 use self::preempt::Holds;
 use self::sampling::{Pace, Profile};
 pub(crate) use self::sampling::{ReadyStamp, Sample, SampleBuffer};
+use self::spark_sampling::SparkTotals;
+pub(crate) use self::spark_sampling::{
+    Picked, SparkPicker, SparkSample, SparkSampleBuffer, Stopwatch,
+};
 use self::tally::Tally;
 pub(crate) use self::tally::{finish, snapshot, tasks_alive};
 pub(crate) use self::timer::start_timer;
@@ -31,6 +36,8 @@ pub(crate) struct Monitor {
     tally: Mutex<Tally>,
     holds: Mutex<Holds>,
     profile: Mutex<Profile>,
+    sparks: Mutex<SparkTotals>,
+    summary: Once,
     pace: Pace,
     broadcast: Broadcast,
     interval_ns: AtomicU64,
@@ -44,6 +51,8 @@ impl Monitor {
             tally: Mutex::new(Tally::new(settings.name.clone())),
             holds: Mutex::new(Holds::new(settings.processors + settings.max_stand_ins)),
             profile: Mutex::default(),
+            sparks: Mutex::default(),
+            summary: Once::new(),
             pace: Pace::default(),
             broadcast: Broadcast::default(),
             interval_ns: AtomicU64::new(nanoseconds(settings.tally_interval)),

@@ -2,17 +2,20 @@
 //! workers and sites, never on the number of tasks.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::io::Write;
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, MutexGuard};
 
+use super::spark_sampling::SparkTotals;
 use crate::lock::Unpoisoned;
 use crate::runtime::seat::Seat;
 use crate::runtime::shared::Shared;
+use crate::runtime::spark::SparkCosts;
 use crate::stats::block::{self, Block};
 use crate::stats::catalogue::{Counter, Gauge};
-use crate::stats::frame::{Frame, FrameData, ProcessorData, ProcessorFrame, Source, State};
+use crate::stats::frame::{Doing, Frame, FrameData, ProcessorData, ProcessorFrame, Source, State};
 use crate::stats::site::SiteId;
+use crate::stats::sparks::SparkProfile;
 use crate::stats::units::nanoseconds;
 use crate::stats::values::{Counters, Gauges};
 
@@ -35,8 +38,8 @@ pub(crate) fn snapshot(shared: &Shared) -> Frame {
 /// Sends a frame to the subscribers, if there are any.
 pub(super) fn publish(shared: &Shared) {
     let broadcast = &shared.monitor.broadcast;
-    let mut tally = shared.monitor.tally.lock().unpoisoned();
     if broadcast.has_readers() {
+        let mut tally = shared.monitor.tally.lock().unpoisoned();
         broadcast.send(&Arc::new(Frame(tally.frame(shared))));
     }
 }
@@ -44,15 +47,15 @@ pub(super) fn publish(shared: &Shared) {
 /// Makes the last frame, sends it, and prints the exit summary. Only the first call does anything.
 pub(crate) fn finish(shared: &Shared) {
     let mut tally = shared.monitor.tally.lock().unpoisoned();
-    if tally.last.is_some() {
-        return;
-    }
-    let last = Arc::new(Frame(FrameData { last: true, ..tally.frame(shared) }));
-    shared.monitor.broadcast.send(&last);
-    tally.last = Some(Arc::clone(&last));
+    let last = tally.last.clone().unwrap_or_else(|| {
+        let last = Arc::new(Frame(FrameData { last: true, ..tally.frame(shared) }));
+        shared.monitor.broadcast.send(&last);
+        tally.last.insert(last).clone()
+    });
     drop(tally);
     if shared.settings.summary_on_exit {
-        print(&last);
+        // An exit that races with shutdown waits here until the summary is out.
+        shared.monitor.summary.call_once(|| print(&last));
     }
 }
 
@@ -90,13 +93,14 @@ impl Tally {
             .zip(&mut readings)
             .map(|(index, counters)| ProcessorFrame(processor(shared, index, counters)))
             .collect();
-        add_times(shared, &mut frame);
         readings.for_each(|counters| frame.outside.add_all(&counters));
+        add_times(shared, &mut frame);
 
         add_kernel_view(shared, &mut frame);
         add_samples(shared, &mut frame);
         frame.add_up();
         frame.gauges = gauges(shared, &frame);
+        frame.sparks = shared.sparks_in_use().then(|| spark_profile(shared, &frame.total));
         frame
     }
 }
@@ -104,15 +108,21 @@ impl Tally {
 fn processor(shared: &Shared, index: usize, counters: Counters) -> ProcessorData {
     let seat = &shared.seats[index];
     let held = shared.monitor.holds.lock().unpoisoned().held_for(shared, index);
-    let thefts = seat.stolen_from.iter().map(|thefts| thefts.load(Relaxed));
+    let mut sparks_stolen_from = BTreeMap::new();
+    seat.sparks_stolen_from.add_to(&mut sparks_stolen_from);
+    let mut stolen_from = sparks_stolen_from.clone();
+    seat.tasks_stolen_from.add_to(&mut stolen_from);
     ProcessorData {
         id: index as u32,
-        doing: seat.activity.stint().doing(),
         held_ns: held.map(nanoseconds),
         site: seat.activity.site().map(SiteId::name),
         counters,
-        gauges: Gauges::from_iter([(Gauge::TasksReady, shared.queues[index].len())]),
-        stolen_from: Some((0..).zip(thefts).filter(|&(_, thefts)| thefts > 0).collect()),
+        gauges: Gauges::from_iter([
+            (Gauge::TasksReady, shared.queues[index].len()),
+            (Gauge::SparksRemaining, seat.pool.len() as u64),
+        ]),
+        stolen_from: Some(stolen_from),
+        sparks_stolen_from: Some(sparks_stolen_from),
         ..ProcessorData::default()
     }
 }
@@ -126,18 +136,26 @@ fn add_times(shared: &Shared, frame: &mut FrameData) {
     for _ in 0..TRIES {
         let before_ns = nanoseconds(shared.started.elapsed());
         for (seat, ProcessorFrame(processor)) in shared.seats.iter().zip(&mut frame.processors) {
-            processor.state = seat.timesheet.read(&mut processor.counters);
+            let (state, waiting) = seat.timesheet.read(&mut processor.counters);
+            processor.state = state;
+            processor.doing =
+                if waiting { Some(Doing::Wait) } else { seat.activity.stint().doing() };
         }
         frame.elapsed_ns = nanoseconds(shared.started.elapsed());
         if frame.elapsed_ns - before_ns <= MOST_SKEW_NS.min(before_ns / 100) {
             break;
         }
     }
+    for seat in shared.stand_in_seats() {
+        let mut times = Counters::default();
+        seat.timesheet.read(&mut times);
+        frame.outside.add(Counter::SparksWait, times.get(Counter::SparksWait).unwrap_or(0));
+    }
 }
 
 fn add_kernel_view(shared: &Shared, frame: &mut FrameData) {
     for (seat, ProcessorFrame(processor)) in shared.seats.iter().zip(&mut frame.processors) {
-        let halted = processor.state == State::Halted;
+        let halted = processor.state == State::Halted && processor.doing.is_none();
         let halt = processor.counters.get(Counter::SleepHalts).filter(|_| halted);
         (processor.tid, processor.os_state) = seat.kernel.read(halt, &mut processor.counters);
     }
@@ -155,11 +173,30 @@ fn add_samples(shared: &Shared, frame: &mut FrameData) {
     frame.sites.sort_by_key(|site| (Reverse((site.samples, site.timed_run_ns)), site.site.clone()));
 }
 
+/// Empties every seat's buffer into the totals.
+pub(super) fn gather_spark_samples(shared: &Shared) -> MutexGuard<'_, SparkTotals> {
+    let mut totals = shared.monitor.sparks.lock().unpoisoned();
+    shared.seats.iter().for_each(|seat| totals.absorb(&seat.spark_samples));
+    totals
+}
+
+fn spark_profile(shared: &Shared, total: &Counters) -> SparkProfile {
+    let costs = SparkCosts::measured(shared.settings.membarrier);
+    let thunks = total.get(Counter::SparksThunks).unwrap_or(0);
+    let joins = total.sum(Counter::SPARK_CALLS).unwrap_or(0).saturating_sub(thunks);
+    let making_ns = joins as f64 * costs.join_ns + thunks as f64 * costs.thunk_ns;
+    gather_spark_samples(shared).profile(making_ns as u64)
+}
+
 fn gauges(shared: &Shared, frame: &FrameData) -> Gauges {
     let stand_ins = shared.stand_in_seats().iter().filter(|seat| Seat::is_occupied(seat)).count();
     let mut gauges = Gauges::from_iter([
         (Gauge::TasksAlive, block::tasks_alive(&frame.total)),
         (Gauge::PreemptStandIns, stand_ins as u64),
+        (
+            Gauge::SparksRemaining,
+            shared.stand_in_seats().iter().map(|it| it.pool.len() as u64).sum(),
+        ),
     ]);
     frame.processors.iter().for_each(|processor| gauges.add_all(&processor.0.gauges));
     gauges

@@ -31,6 +31,11 @@ fn keep_time(shared: &Arc<Shared>, alarm: &Parker) {
             next_tick = latest_beat(next_tick - slice, slice, now) + slice;
         } else if now >= next_tick {
             preempt::tick(shared);
+            if shared.sparks_in_use() {
+                // Lets each worker notice if its sparks have become rarer.
+                shared.seats.iter().for_each(Seat::interrupt_joins);
+                drop(tally::gather_spark_samples(shared));
+            }
             // A whole slice lies between two ticks, however late this one was.
             next_tick = Instant::now() + slice;
         }

@@ -17,7 +17,7 @@
 //! weaker fences each side's read may pass its own write, and loom finds the lost wake-up.
 //!
 //! A *doze* is a sleep with a short time limit. A searcher dozes when it has seen a processor pass
-//! lone tasks to itself faster than they are worth stealing. Pushing such a task wakes nobody while
+//! lone tasks or sparks to itself faster than they are worth stealing. Pushing such a task wakes nobody while
 //! somebody dozes, which spares two tasks that wake each other a system call per turn. The task is
 //! still taken within the time limit if its processor blocks. A private slot, as in Tokio, would be
 //! as fast, but would strand it.
@@ -27,6 +27,7 @@
 //! older one. That one was announced, so a searcher answers for the queue until it sees it empty.
 //! To see the older task gone it must read the head that our pop wrote, and then it sees our push.
 
+mod census;
 #[cfg(all(test, sparktop_loom))]
 mod loom_tests;
 
@@ -34,64 +35,14 @@ use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
+use self::census::{Census, SEARCHING, WAKING};
+pub(crate) use self::census::{Rest, Work};
 use super::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
 use super::sync::atomic::{AtomicU64, fence};
 use super::sync::{Condvar, Mutex, MutexGuard};
 use crate::lock::Unpoisoned;
 use crate::stats::block::Count;
 use crate::stats::catalogue::Counter;
-
-/// How many workers are in each state, as four 16-bit fields of one word.
-#[derive(Clone, Copy)]
-struct Census(u64);
-
-const SEARCHING: u64 = 1;
-const WAKING: u64 = 1 << 16;
-const IN_BED: u64 = 1 << 32;
-/// Those of the workers in bed that doze.
-const DOZING: u64 = 1 << 48;
-
-impl Census {
-    #[inline]
-    fn of(self, field: u64) -> u16 {
-        (self.0 / field) as u16
-    }
-
-    #[inline]
-    fn leaves_uncovered(self, work: Work) -> bool {
-        let covered = self.of(SEARCHING) > 0
-            || self.of(WAKING) > 0
-            || (work == Work::Lone && self.of(DOZING) > 0);
-        self.of(IN_BED) > 0 && !covered
-    }
-}
-
-/// What a pusher has queued.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Work {
-    /// The only task in the pusher's own queue, which it will most likely run itself.
-    Lone,
-    /// Anything else.
-    Any,
-    /// A task in this processor's queue, so that it is the best one to wake.
-    For(usize),
-}
-
-/// How to sleep.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Rest {
-    UntilWoken,
-    AtMost(Duration),
-    /// At most this long, and answering for lone tasks meanwhile.
-    Doze(Duration),
-}
-
-impl Rest {
-    /// Whether a last look that sees `work` must call this rest off.
-    pub(crate) fn is_cut_short_by(self, work: Work) -> bool {
-        !matches!((self, work), (Self::Doze(_), Work::Lone))
-    }
-}
 
 /// How a halt ended. The worker is searching again in every case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -157,8 +108,16 @@ impl Sleep {
         let census = Census(self.census.load(Relaxed));
         if census.leaves_uncovered(work) {
             self.wake_one(work, counters);
-        } else if census.of(WAKING) > 0 {
+        } else if census.any(WAKING) {
             counters.count(Counter::SleepSeen);
+        }
+    }
+
+    /// The same for a join, which has made its own fence. See Note "Asymmetric".
+    #[inline]
+    pub(crate) fn announce_spark_after_fence(&self, counters: &impl Count) {
+        if Census(self.census.load(Relaxed)).leaves_uncovered(Work::Spark) {
+            self.wake_one(Work::Spark, counters);
         }
     }
 
@@ -167,17 +126,18 @@ impl Sleep {
         let mut dormitory = self.dormitory.lock().unpoisoned();
         let census = Census(self.census.load(Relaxed));
         if !census.leaves_uncovered(work) {
-            if census.of(WAKING) > 0 {
+            if census.any(WAKING) {
                 counters.count(Counter::SleepSeen);
             }
             return;
         }
         let preferred = match work {
             Work::For(processor) => dormitory.position(processor),
-            Work::Lone | Work::Any => None,
+            Work::Lone | Work::Any | Work::Spark => None,
         };
-        let latest = dormitory.beds.len() - 1;
-        let bed = dormitory.beds.remove(preferred.unwrap_or(latest));
+        let latest = || dormitory.beds.iter().rposition(|bed| Census(bed.entry).any(work.takers()));
+        let Some(position) = preferred.or_else(latest) else { return };
+        let bed = dormitory.beds.remove(position);
         self.shift(bed.entry, WAKING);
         counters.count(if bed.asleep { Counter::SleepWakes } else { Counter::SleepEarly });
         drop(dormitory);
@@ -192,7 +152,7 @@ impl Sleep {
     }
 
     pub(crate) fn searchers(&self) -> usize {
-        Census(self.census.load(Relaxed)).of(SEARCHING).into()
+        Census(self.census.load(Relaxed)).of(SEARCHING)
     }
 
     /// A searcher has found work, or leaves for good. `work_left` looks at every queue, its own
@@ -212,7 +172,7 @@ impl Sleep {
 
     /// A searcher gives up, and sleeps unless its last look finds work.
     pub(crate) fn halt(&self, worker: usize, rest: Rest, sleeper: &impl Sleeper) -> Rising {
-        let entry = if matches!(rest, Rest::Doze(_)) { IN_BED + DOZING } else { IN_BED };
+        let entry = rest.entry();
         {
             let mut dormitory = self.dormitory.lock().unpoisoned();
             dormitory.beds.push(Bed { worker, entry, asleep: false });

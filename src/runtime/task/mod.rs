@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicU16};
 use async_task::ScheduleInfo;
 
 pub use self::join::{JoinError, JoinHandle};
+pub(crate) use self::join::{drop_quietly, panic_message};
 pub(crate) use self::registry::Registry;
 use self::registry::Ticket;
 use super::context::{self, Context};
@@ -55,6 +56,9 @@ pub(crate) struct Meta {
     ticket: Ticket,
     last_seat: AtomicU16,
     aborted: AtomicBool,
+    /// Spawned after shutdown began. It is not counted, or a thread that kept spawning would keep
+    /// the books from ever balancing.
+    refused: bool,
     /// The size of the future, up to what is worth prefetching.
     future_bytes: u8,
 }
@@ -104,6 +108,7 @@ where
             ticket: Ticket::default(),
             last_seat: AtomicU16::new(Meta::NEVER_RAN),
             aborted: AtomicBool::new(false),
+            refused: home.shared.bulletin.is_closed(),
             future_bytes: size_of::<F>().try_into().unwrap_or(u8::MAX),
         };
         let (task, output) = supervised::allocate(future, meta);
@@ -113,9 +118,11 @@ where
 }
 
 fn launch(shared: &Shared, worker: Option<&Worker<'_>>, task: Task) {
+    if task.metadata().refused {
+        return cancel(task);
+    }
     count(shared, worker, Counter::TasksSpawned);
     match worker {
-        _ if shared.bulletin.is_closed() => cancel(task),
         Some(worker) => worker.push(task),
         None => send(shared, task),
     }

@@ -57,7 +57,9 @@ impl<F: Future> Future for Supervised<'_, F> {
         context::with(|context| {
             // Only its own cluster's workers run a task that has not been aborted.
             let result = match context.worker() {
-                Some(worker) if !meta.aborted.load(Acquire) => {
+                Some(worker)
+                    if !meta.aborted.load(Acquire) && !worker.shared.bulletin.is_closed() =>
+                {
                     std::task::ready!(self.as_mut().step(worker, cx))
                 }
                 _ => Err(JoinError::cancelled()),
@@ -123,7 +125,9 @@ impl<F: Future> Supervised<'_, F> {
             Err(error) if error.is_panic() => Counter::TasksPanicked,
             Err(_) => Counter::TasksCancelled,
         };
-        super::count(&meta.home.shared, worker, ending);
+        if !meta.refused {
+            super::count(&meta.home.shared, worker, ending);
+        }
         result
     }
 }

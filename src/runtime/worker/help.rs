@@ -27,7 +27,8 @@ pub(super) struct Helper {
 
 struct Watch {
     mark: Mark,
-    turn: u64,
+    /// The turn by which we will have been through our own queue twice.
+    due_turn: u64,
     since: Instant,
 }
 
@@ -59,7 +60,7 @@ impl Helper {
         }
         if let Some(watch) = &self.watch {
             // Looking costs the victim a cache miss, so first wait until the answer could matter.
-            if self.turns - watch.turn < 2 * own_backlog || watch.since.elapsed() < LEAST_WAIT {
+            if self.turns < watch.due_turn || watch.since.elapsed() < LEAST_WAIT {
                 return None;
             }
             if let Some(part) = queues[self.victim].waiting_since(watch.mark) {
@@ -75,7 +76,7 @@ impl Helper {
             let queue = &queues[self.victim];
             (self.victim != worker.index && !queue.is_empty()).then(|| Watch {
                 mark: queue.mark(),
-                turn: self.turns,
+                due_turn: self.turns + 2 * own_backlog,
                 since: Instant::now(),
             })
         });

@@ -1,17 +1,22 @@
 //! The loop of a processor or stand-in, and what the tasks that it runs may ask of it.
 
+mod converting;
 mod help;
 mod poll;
 mod search;
+mod sparking;
 mod thread;
 
 use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+pub(crate) use self::converting::await_thunk;
 use self::help::Helper;
 use self::poll::PollState;
-use self::search::Lookout;
+use self::search::{Found, Lookout};
+use self::sparking::SparkState;
+pub(crate) use self::sparking::offer_thunk;
 pub(crate) use self::thread::{current_seat, start};
 use super::queue::{Loot, Owner, Part};
 use super::seat::Seat;
@@ -30,6 +35,7 @@ pub(crate) struct Worker<'a> {
     index: usize,
     /// `None` for a stand-in.
     own: Option<Owner<'a, Task>>,
+    pub(crate) sparks: SparkState<'a>,
     poll: PollState,
     random: Cell<u64>,
 }
@@ -43,6 +49,7 @@ impl<'a> Worker<'a> {
             home: Home::new(Arc::clone(shared), own.is_some().then_some(index)),
             index,
             own,
+            sparks: SparkState::new(&shared.seats[index]),
             poll: PollState::default(),
             random: Cell::new(fastrand::u64(..)),
         }
@@ -54,7 +61,7 @@ impl<'a> Worker<'a> {
         self.work(|| {
             let latest = self.shared.bulletin.edition();
             let has_news = std::mem::replace(&mut edition, latest) != latest;
-            if has_news && self.must_leave() {
+            if has_news && !self.act_on_news() {
                 return None;
             }
             helper.help(self, own, has_news).or_else(|| self.pop_local(own))
@@ -62,14 +69,32 @@ impl<'a> Worker<'a> {
     }
 
     fn work_as_stand_in(&self) {
-        self.work(|| if self.must_leave() { None } else { self.sweep(&mut Lookout::default()) });
+        self.work(|| if self.act_on_news() { self.sweep(&mut Lookout::default()) } else { None });
     }
 
-    /// Runs tasks until the worker must leave. It searches whenever `at_hand` gives none.
+    /// Returns whether to go on. An `install` gets its turn here, even when tasks never run out.
+    #[inline(never)]
+    fn act_on_news(&self) -> bool {
+        self.stop_forking();
+        let goes_on = !self.must_leave();
+        if goes_on && let Some(closure) = self.shared.installs.take() {
+            self.run_install(closure);
+        }
+        goes_on
+    }
+
+    /// Works until the worker must leave. It searches whenever `at_hand` gives none.
     #[inline]
     fn work(&self, mut at_hand: impl FnMut() -> Option<Task>) {
         while let Some(found) = self.search() {
-            self.run(found);
+            match found {
+                Found::Task(task) => self.run(task),
+                Found::Install(closure) => self.run_install(closure),
+                Found::Spark(spark) => {
+                    self.seat.activity.begin(Some(Doing::Spark));
+                    self.run_spark(spark);
+                }
+            }
             while let Some(task) = at_hand() {
                 self.run(task);
             }
@@ -103,8 +128,7 @@ impl<'a> Worker<'a> {
         self.seat.counters.count_try(route, loot.is_some());
         let Loot { task, moved } = loot?;
         self.seat.counters.add(Counter::PopMoved, moved);
-        let thefts = &self.seat.stolen_from[victim];
-        thefts.store(thefts.load(Relaxed) + 1, Relaxed);
+        self.seat.tasks_stolen_from.count(victim);
         Some(task)
     }
 

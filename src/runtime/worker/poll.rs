@@ -97,6 +97,7 @@ impl Worker<'_> {
     pub(crate) fn labelled<R>(&self, label: SiteId, body: impl FnOnce() -> R) -> R {
         let longest = &self.poll.longest_part;
         let timing = self.poll.is_timed.get().then(|| (longest.take(), Instant::now()));
+        self.seat.activity.note_label_entered();
         let outer_site = self.seat.activity.set_site(Some(label));
         let _restore = Finally(|| {
             self.seat.activity.set_site(outer_site);

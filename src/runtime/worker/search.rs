@@ -1,10 +1,13 @@
-//! What a worker does when its own queue is empty: steal, search, halt.
+//! What a worker does when its own queue is empty: steal, search, run a spark, halt.
 
 use std::time::{Duration, Instant};
 
 use super::Worker;
+use super::converting::Converted;
 use crate::runtime::queue::Part;
-use crate::runtime::sleep::{Rest, Rising, Sleeper};
+use crate::runtime::sleep::{Rest, Rising, Sleeper, Work};
+use crate::runtime::spark::CallSite;
+use crate::runtime::spark::halves::Loan;
 use crate::runtime::task::Task;
 use crate::stats::block::Count;
 use crate::stats::catalogue::{Counter, Route};
@@ -13,9 +16,9 @@ use crate::stats::frame::State;
 /// Random victims to try before a sweep of all queues.
 const STEAL_TRIES: usize = 4;
 /// How long to keep looking before a halt: about what a halt and a wake cost together.
-const SPIN: Duration = Duration::from_micros(20);
-/// How long a lone task is left to its owner, which has its data in cache.
-const GRACE: Duration = Duration::from_micros(3);
+pub(super) const SPIN: Duration = Duration::from_micros(20);
+/// How long a lone task or a join's half is left to its owner, which has its data in cache.
+pub(super) const GRACE: Duration = Duration::from_micros(3);
 /// Dozes in a row double in length between these two. See Note "Sleep".
 const SHORTEST_DOZE: Duration = Duration::from_micros(50);
 const LONGEST_DOZE: Duration = Duration::from_micros(800);
@@ -25,14 +28,21 @@ const STAND_IN_PATIENCE: Duration = Duration::from_millis(100);
 /// What a round of looks has seen, apart from tasks to take.
 #[derive(Default)]
 pub(super) struct Lookout {
-    /// Some processor ran its lone task within the grace period.
-    saw_quick_owner: bool,
+    /// Some processor ran its lone task or its half within the grace period.
+    pub(super) saw_quick_owner: bool,
+}
+
+pub(super) enum Found {
+    Task(Task),
+    Install((CallSite, Loan)),
+    Spark(Converted),
 }
 
 impl Worker<'_> {
-    /// Finds a task, sleeping if there is none. `None` means that the worker must leave.
+    /// Finds work, sleeping if there is none. `None` means that the worker must leave.
     #[inline(never)]
-    pub(super) fn search(&self) -> Option<Task> {
+    pub(super) fn search(&self) -> Option<Found> {
+        self.stop_forking();
         let sleep = &self.shared.sleep;
         self.seat.activity.begin(None);
         let mut since = self.seat.timesheet.enter(State::Searching);
@@ -57,21 +67,24 @@ impl Worker<'_> {
                 break None;
             }
         };
-        sleep.end_search(|| self.shared.queued_work(), &self.seat.counters);
+        sleep.end_search(|| self.shared.pending_work(), &self.seat.counters);
         if found.is_some() {
             self.seat.timesheet.enter(State::Running);
         }
         found
     }
 
-    fn look_around(&self, since: Instant, lookout: &mut Lookout) -> Option<Task> {
+    fn look_around(&self, since: Instant, lookout: &mut Lookout) -> Option<Found> {
         while !self.must_leave() {
             // Others may have filled our inbox. An empty queue is not worth counting as a look.
             let own = self.own.as_ref().filter(|own| !own.queue().is_empty());
             let found = own
                 .and_then(|own| self.pop_local(own))
                 .or_else(|| self.steal(lookout))
-                .or_else(|| self.sweep(lookout));
+                .or_else(|| self.sweep(lookout))
+                .map(Found::Task)
+                .or_else(|| self.shared.installs.take().map(Found::Install))
+                .or_else(|| self.find_spark(lookout).map(Found::Spark));
             // Half of the cores are enough to notice new work, and leave the rest to make it.
             let crowded = self.shared.sleep.searchers() > self.shared.settings.cores.div_ceil(2);
             if found.is_some() || lookout.saw_quick_owner || crowded || since.elapsed() > SPIN {
@@ -133,7 +146,16 @@ impl Worker<'_> {
 
 impl Sleeper for Worker<'_> {
     fn sees_work(&self, rest: Rest) -> bool {
-        self.shared.queued_work().is_some_and(|work| rest.is_cut_short_by(work))
+        // A dozer will be back for sparks anyway, and spares their makers the heavy fence.
+        let work = match rest {
+            Rest::Doze(_) => self.shared.pending_besides_sparks(),
+            Rest::UntilWoken | Rest::AtMost(_) => self.shared.pending_work(),
+        };
+        if work == Some(Work::Spark) && self.own.is_none() {
+            // Its maker may have counted on our search, but stand-ins run no sparks.
+            self.announce(Work::Spark);
+        }
+        work.is_some_and(|work| rest.is_cut_short_by(work))
     }
 
     fn falls_asleep(&self) {
@@ -145,7 +167,7 @@ impl Sleeper for Worker<'_> {
     }
 }
 
-fn spin_for(duration: Duration) {
+pub(super) fn spin_for(duration: Duration) {
     let start = Instant::now();
     while start.elapsed() < duration {
         std::hint::spin_loop();

@@ -60,11 +60,16 @@ fn live(shared: &Arc<Shared>, index: usize, starting: impl Sized) {
         None => worker.work_as_stand_in(),
     });
     seat.activity.begin(None);
+    if shared.bulletin.is_closed() {
+        seat.pool.discard_thunks(&**shared);
+    }
     if let Some(own) = &worker.own {
         // Shutdown may have given up on us long ago, so we clear our own queue.
         Reaper::new(&worker.home).reap_queue(own.queue());
     }
 
+    // The next thread in this seat will claim the pool.
+    drop(worker);
     seat.timesheet.enter(State::Unknown);
     seat.kernel.thread_ends();
     seat.set_occupied(false);

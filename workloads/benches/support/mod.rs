@@ -63,7 +63,7 @@ impl Runs {
     /// The median, and half the interquartile range as a share of it.
     pub fn cell(&self) -> String {
         let spread = (self.quantile(0.75) - self.quantile(0.25)) / 2.0 / self.median();
-        let decimals = if self.median() < 100.0 { 1 } else { 0 };
+        let decimals = [10.0, 100.0].iter().filter(|&&limit| self.median() < limit).count();
         format!("{:.decimals$} ±{:.0}%", self.median(), spread * 100.0)
     }
 

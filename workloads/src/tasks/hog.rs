@@ -1,15 +1,11 @@
 //! Long polls, with and without checkpoints, and a blocking call, among short tasks.
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use async_io::Timer;
 use sparktop::{checkpoint, label};
 
-use super::Sparktop;
 use super::crew::Crew;
+use super::{Sparktop, beside_heartbeats};
 use crate::control::Control;
 use crate::plan::{Job, Outcome, Setting, Workload, expect};
 
@@ -19,8 +15,6 @@ const HOLD_MS: Setting = Setting {
     default: 1200,
     accepted: 1..=3_600_000,
 };
-const SHORT_TASKS: u64 = 8;
-const BEAT: Duration = Duration::from_millis(5);
 const BETWEEN_CHECKPOINTS: Duration = Duration::from_micros(50);
 
 pub(crate) const HOG: Workload = Workload {
@@ -29,19 +23,8 @@ pub(crate) const HOG: Workload = Workload {
     caption: "A hog with checkpoints yields. One without is held and rolled forward, and a stand-in takes over.",
     round: "the hogs without checkpoints, then the one with",
     settings: &[HOLD_MS],
-    run: |cluster, job| cluster.block_on(hog(job)),
+    run: |cluster, job| cluster.block_on(beside_heartbeats(hogs(job))),
 };
-
-async fn hog(job: &Job) -> Outcome {
-    let hogs_done = Arc::new(AtomicBool::new(false));
-    let mut short = Crew::new();
-    for _ in 0..SHORT_TASKS {
-        short.spawn::<Sparktop>(heartbeat(Arc::clone(&hogs_done)));
-    }
-    let hogs = hogs(job).await;
-    hogs_done.store(true, Relaxed);
-    Ok(hogs? + short.total().await?)
-}
 
 async fn hogs(job: &Job) -> Outcome {
     let hold = Duration::from_millis(job.get(&HOLD_MS));
@@ -84,13 +67,4 @@ async fn spin_politely(control: Control, hold: Duration) -> Outcome {
         checkpoint().await;
     }
     Ok(1)
-}
-
-async fn heartbeat(done: Arc<AtomicBool>) -> Outcome {
-    let mut beats = 0;
-    while !done.load(Relaxed) {
-        Timer::after(BEAT).await;
-        beats += 1;
-    }
-    Ok(beats)
 }

@@ -4,9 +4,10 @@
 pub(crate) mod bursty;
 pub(crate) mod chains;
 pub(crate) mod churn;
-mod crew;
+pub(crate) mod crew;
 pub(crate) mod cycle;
 pub(crate) mod echo;
+mod heartbeat;
 pub(crate) mod hog;
 pub(crate) mod transfer;
 pub(crate) mod yielding;
@@ -15,6 +16,7 @@ pub use chains::spawn;
 pub use churn::churn;
 pub use cycle::{cycle, pingpong};
 pub use echo::echo;
+pub(crate) use heartbeat::beside_heartbeats;
 pub use transfer::transfer;
 pub use yielding::yielding;
 

@@ -1,0 +1,175 @@
+//! Sampling the sizes and fates of sparks.
+//!
+//! A worker picks one spark after a random gap, whose mean follows its load so that it picks about
+//! 10,000 a second at most. The sample's *weight* is the gap: the number of sparks that it stands for.
+//! Stolen halves are few and large, so each is a sample of weight one.
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use crate::lock::Unpoisoned;
+use crate::runtime::spark::CallSite;
+use crate::stats::site::SiteId;
+use crate::stats::sparks::{Fate, Sizes, SparkDepth, SparkProfile, SparkSite};
+use crate::stats::units::nanoseconds;
+
+const SPACING: Duration = Duration::from_micros(100);
+/// A gap that has lasted this long was drawn for a faster phase, and is drawn again.
+const STALE: Duration = Duration::from_millis(5);
+/// The timer empties the buffers at each tick. A join may not allocate, so one that is full drops.
+const BUFFERED: usize = 1024;
+
+/// A spark that was picked as a sample.
+#[derive(Clone, Copy)]
+pub(crate) struct Picked {
+    pub(crate) site: CallSite,
+    pub(crate) weight: u64,
+    pub(crate) depth: usize,
+}
+
+/// A thunk's fate and its size become known at different times, and so come in two samples.
+pub(crate) struct SparkSample {
+    spark: Picked,
+    fate: Option<Fate>,
+    size_ns: Option<u64>,
+}
+
+impl Picked {
+    pub(crate) fn sample(self, fate: Option<Fate>, size_ns: Option<u64>) -> SparkSample {
+        SparkSample { spark: self, fate, size_ns }
+    }
+}
+
+/// Times work that may be shorter than a clock read, by taking the cost of one read off.
+pub(crate) struct Stopwatch {
+    start: Instant,
+    clock_read: Duration,
+}
+
+impl Stopwatch {
+    pub(crate) fn start() -> Self {
+        // The first read may be slowed by a cold cache.
+        let [_, before, start] = [(); 3].map(|()| Instant::now());
+        Self { start, clock_read: start - before }
+    }
+
+    pub(crate) fn elapsed_ns(&self) -> u64 {
+        nanoseconds(self.start.elapsed().saturating_sub(self.clock_read))
+    }
+}
+
+/// One worker's choice of samples.
+pub(crate) struct SparkPicker(Cell<Gap>);
+
+#[derive(Clone, Copy)]
+struct Gap {
+    mean: u64,
+    length: u64,
+    /// The worker's count of sparks, and the time, when the gap began.
+    made_before: u64,
+    since: Instant,
+    /// The clock is consulted only once per edition of the bulletin.
+    edition: u64,
+}
+
+impl Gap {
+    fn draw(mean: u64, made_before: u64, edition: u64) -> Self {
+        Self {
+            mean,
+            length: fastrand::u64(1..2 * mean),
+            made_before,
+            since: Instant::now(),
+            edition,
+        }
+    }
+
+    /// The mean that suits `sparks` made since this gap began. It rises by doubling, because a few
+    /// quick sparks say little.
+    fn next_mean(&self, sparks: u64) -> u64 {
+        let suiting =
+            u128::from(sparks) * SPACING.as_nanos() / self.since.elapsed().as_nanos().max(1);
+        suiting.clamp(1, u128::from(2 * self.mean)) as u64
+    }
+}
+
+impl SparkPicker {
+    pub(crate) fn new() -> Self {
+        Self(Cell::new(Gap::draw(1, 0, 0)))
+    }
+
+    /// Decides on the spark that follows the `made` so far. Returns its weight if it is picked, and
+    /// how many after it will not be.
+    pub(crate) fn pick(&self, made: u64, edition: u64) -> (Option<u64>, u64) {
+        let mut gap = self.0.get();
+        if std::mem::replace(&mut gap.edition, edition) != edition && gap.since.elapsed() > STALE {
+            gap = Gap::draw(gap.next_mean(made - gap.made_before), made, edition);
+        }
+        let weight = (made + 1 >= gap.made_before + gap.length).then_some(gap.length);
+        if weight.is_some() {
+            gap = Gap::draw(gap.next_mean(gap.length), made + 1, edition);
+        }
+        self.0.set(gap);
+        (weight, gap.made_before + gap.length - made - 2)
+    }
+}
+
+/// One seat's samples that are not yet in the profile.
+#[derive(Default)]
+pub(crate) struct SparkSampleBuffer(Mutex<Vec<SparkSample>>);
+
+impl SparkSampleBuffer {
+    pub(crate) fn reserve(&self) {
+        let mut samples = self.0.lock().unpoisoned();
+        let wanted = BUFFERED - samples.len();
+        samples.reserve_exact(wanted);
+    }
+
+    pub(crate) fn record(&self, sample: SparkSample) {
+        let mut samples = self.0.lock().unpoisoned();
+        if samples.len() < BUFFERED {
+            samples.push(sample);
+        }
+    }
+}
+
+/// All spark samples since the cluster began.
+#[derive(Default)]
+pub(super) struct SparkTotals {
+    sites: HashMap<SiteId, SparkSite>,
+    depths: BTreeMap<usize, Sizes>,
+    /// Counters are not read all at once, so without this the estimate could fall.
+    making_ns: u64,
+    /// Lets a buffer's lock go before its samples are worked through.
+    in_hand: Vec<SparkSample>,
+}
+
+impl SparkTotals {
+    pub(super) fn absorb(&mut self, buffer: &SparkSampleBuffer) {
+        self.in_hand.append(&mut buffer.0.lock().unpoisoned());
+        for SparkSample { spark, fate, size_ns } in self.in_hand.drain(..) {
+            let id = SiteId::of_location(spark.site);
+            let site = self.sites.entry(id).or_insert_with(|| SparkSite::named(id.name()));
+            if let Some(fate) = fate {
+                site.add_fate(fate, spark.weight);
+            }
+            if let Some(size_ns) = size_ns {
+                site.sizes.add(size_ns, spark.weight);
+                self.depths.entry(spark.depth).or_default().add(size_ns, spark.weight);
+            }
+        }
+    }
+
+    pub(super) fn profile(&mut self, making_ns: u64) -> SparkProfile {
+        self.making_ns = self.making_ns.max(making_ns);
+        let mut sites = Vec::from_iter(self.sites.values().cloned());
+        sites.sort_by(|a, b| a.site.cmp(&b.site));
+        let depth = |(&depth, sizes): (&usize, &Sizes)| SparkDepth { depth, sizes: sizes.clone() };
+        SparkProfile {
+            making_ns: self.making_ns,
+            sites,
+            depths: self.depths.iter().map(depth).collect(),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! What the running code is part of.
+//!
+//! Note "Scope": each join and each evaluation of a thunk puts a node on its own stack, linked to
+//! the one around it. A stolen half takes its join's node along, so the chain crosses threads and is
+//! the same whether or not sparks ran. It tells which halves a waiting join may help with, which
+//! thunks must not be waited for, and how deep a spark is.
+//!
+//! A node outlives all code that runs inside it, because a join waits for its stolen half. So from a
+//! live node, the whole chain is live.
+
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::ptr;
+
+use crate::runtime::spark::CallSite;
+
+pub(super) struct Scope {
+    parent: *const Scope,
+    pub(super) kind: Kind,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    /// A closure that another thread may run: a join's half, which has a site, or an `install`.
+    Job { run: unsafe fn(*const Scope), site: Option<CallSite> },
+    /// The evaluation of the thunk with this id.
+    Thunk(usize),
+}
+
+#[cfg(not(all(test, sparktop_loom)))]
+thread_local! {
+    /// Null, or a live node.
+    static CURRENT: Cell<*const Scope> = const { Cell::new(ptr::null()) };
+}
+#[cfg(all(test, sparktop_loom))]
+loom::thread_local! {
+    static CURRENT: Cell<*const Scope> = Cell::new(ptr::null());
+}
+
+impl Scope {
+    /// A node inside the current one.
+    #[inline]
+    pub(super) fn new(kind: Kind) -> Self {
+        Self { parent: CURRENT.with(Cell::get), kind }
+    }
+
+    /// Makes `scope` the current node until the result is dropped.
+    ///
+    /// # Safety
+    /// `scope` and its chain stay live until then, and results are dropped in reverse order.
+    #[inline]
+    pub(super) unsafe fn enter(scope: *const Self) -> impl Sized {
+        struct Leave(*const Scope);
+
+        impl Drop for Leave {
+            #[inline]
+            fn drop(&mut self) {
+                CURRENT.with(|current| current.set(self.0));
+            }
+        }
+
+        Leave(CURRENT.with(|current| current.replace(scope)))
+    }
+
+    /// `innermost`, which may be null, and all nodes around it.
+    ///
+    /// # Safety
+    /// `innermost` stays live for `'a`.
+    pub(super) unsafe fn chain<'a>(innermost: *const Self) -> impl Iterator<Item = &'a Self> {
+        // SAFETY: by the contract and Note "Scope", every node on the way is live. None changes.
+        let follow = |node: *const Self| unsafe { node.as_ref::<'a>() };
+        std::iter::successors(follow(innermost), move |node| follow(node.parent))
+    }
+}
+
+fn with_current_chain<R>(read: impl FnOnce(&mut dyn Iterator<Item = Kind>) -> R) -> R {
+    // SAFETY: the current node was entered further up this stack, and is left only after we return.
+    let chain = unsafe { Scope::chain(CURRENT.with(Cell::get)) };
+    read(&mut chain.map(|node| node.kind))
+}
+
+/// Runs `evaluate` as the evaluation of the thunk `id`.
+pub(crate) fn evaluating<R>(id: usize, evaluate: impl FnOnce() -> R) -> R {
+    let scope = Scope::new(Kind::Thunk(id));
+    // SAFETY: `scope` is declared first, so it is dropped last, and its parent is further up.
+    let _inside = unsafe { Scope::enter(&raw const scope) };
+    evaluate()
+}
+
+/// The thunks whose evaluation cannot end before the running code does.
+pub(crate) fn enclosing_thunks() -> Vec<usize> {
+    let id = |kind| if let Kind::Thunk(id) = kind { Some(id) } else { None };
+    with_current_chain(|chain| chain.filter_map(id).collect())
+}
+
+/// Depths are counted up to this.
+pub(crate) const DEEPEST: usize = 63;
+
+/// How many joins and thunks are around the running code.
+pub(crate) fn depth() -> usize {
+    with_current_chain(depth_of)
+}
+
+pub(super) fn depth_of(chain: &mut dyn Iterator<Item = Kind>) -> usize {
+    chain.filter(|kind| !matches!(kind, Kind::Job { site: None, .. })).take(DEEPEST).count()
+}

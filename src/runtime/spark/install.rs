@@ -1,0 +1,54 @@
+//! Closures that other threads hand to the cluster, and wait for.
+
+use std::collections::VecDeque;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::halves::{self, Loan};
+use super::{Bell, CallSite};
+use crate::lock::Unpoisoned;
+use crate::runtime::shared::Shared;
+use crate::runtime::sleep::Work;
+
+#[derive(Default)]
+pub(crate) struct Installs {
+    waiting: Mutex<VecDeque<(CallSite, Loan)>>,
+    /// The length of `waiting`, for a look without the lock.
+    count: AtomicUsize,
+    pub(crate) finished: Bell,
+}
+
+impl Installs {
+    pub(crate) fn any_wait(&self) -> bool {
+        self.count.load(Relaxed) > 0
+    }
+
+    pub(crate) fn take(&self) -> Option<(CallSite, Loan)> {
+        if self.any_wait() { self.change(VecDeque::pop_front) } else { None }
+    }
+
+    fn change<R>(&self, change: impl FnOnce(&mut VecDeque<(CallSite, Loan)>) -> R) -> R {
+        let mut waiting = self.waiting.lock().unpoisoned();
+        let result = change(&mut waiting);
+        self.count.store(waiting.len(), Relaxed);
+        result
+    }
+}
+
+/// Runs `work` on a worker, from a thread that is none. The caller's borrow of the `Cluster` keeps
+/// it from shutting down meanwhile.
+pub(crate) fn install<R: Send>(
+    shared: &Shared,
+    site: CallSite,
+    work: impl FnOnce() -> R + Send,
+) -> R {
+    let installs = &shared.installs;
+    let lend = |loan| {
+        installs.change(|waiting| waiting.push_back((site, loan)));
+        // Busy processors look after their next poll, and idle ones when they search.
+        shared.bulletin.post();
+        shared.sleep.announce(Work::Any, &shared.outside);
+    };
+    halves::run_elsewhere(work, lend, |job| installs.finished.wait(None, || job.is_done()))
+}

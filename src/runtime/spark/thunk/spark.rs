@@ -1,0 +1,123 @@
+//! The spark of a thunk. It does not keep the thunk alive, so one that nobody can force is pruned.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock, Weak};
+
+use crossbeam_utils::CachePadded;
+
+use crate::runtime::context;
+use crate::runtime::monitor::{Picked, Stopwatch};
+use crate::runtime::spark::CallSite;
+use crate::runtime::sync::atomic::AtomicBool;
+use crate::runtime::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::runtime::task::drop_quietly;
+use crate::stats::sparks::Fate;
+
+static DEATHS: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(0));
+
+/// Changes whenever a spark dies inside any pool. Without it, every spark offered to a pool that is
+/// full of live ones would search the whole pool.
+pub(crate) fn deaths() -> u64 {
+    DEATHS.load(Acquire)
+}
+
+pub(super) trait Evaluate: Send + Sync {
+    /// Only for whoever has claimed the ticket. It does not unwind.
+    fn evaluate(&self);
+}
+
+/// The right to evaluate a thunk. Its sparks share it, so they can tell afterwards whether the
+/// thunk was evaluated or abandoned.
+#[derive(Default)]
+pub(super) struct Ticket {
+    claimed: AtomicBool,
+    picked: OnceLock<Picked>,
+}
+
+impl Ticket {
+    pub(super) fn claim_by_force(self: &Arc<Self>) -> bool {
+        self.claim(1)
+    }
+
+    /// `holders` is how many references are not in a pool.
+    fn claim(self: &Arc<Self>, holders: usize) -> bool {
+        let won = !self.claimed.swap(true, AcqRel);
+        if won {
+            self.note_death(holders);
+        }
+        won
+    }
+
+    pub(super) fn abandon(self: &Arc<Self>) {
+        if !self.claimed.load(Relaxed) {
+            self.note_death(1);
+        }
+    }
+
+    fn note_death(self: &Arc<Self>, holders: usize) {
+        if Arc::strong_count(self) > holders {
+            DEATHS.fetch_add(1, Release);
+        }
+    }
+
+    /// Runs the thunk's work, and records its size if one of its sparks was picked as a sample.
+    pub(super) fn timing<T>(&self, work: impl FnOnce() -> T) -> T {
+        let Some(picked) = self.picked.get() else { return work() };
+        let stopwatch = Stopwatch::start();
+        let value = work();
+        let sample = picked.sample(None, Some(stopwatch.elapsed_ns()));
+        context::with(|context| context.record_spark(sample));
+        value
+    }
+}
+
+pub(crate) struct ThunkSpark {
+    ticket: Arc<Ticket>,
+    thunk: Weak<dyn Evaluate>,
+    pub(crate) site: CallSite,
+    /// Set if this spark is a sample.
+    pub(crate) picked: Option<Picked>,
+}
+
+/// The duty to evaluate a thunk.
+#[must_use]
+pub(crate) struct Claimed(Arc<dyn Evaluate>);
+
+impl ThunkSpark {
+    pub(super) fn new(ticket: Arc<Ticket>, thunk: Weak<dyn Evaluate>, site: CallSite) -> Self {
+        Self { ticket, thunk, site, picked: None }
+    }
+
+    pub(crate) fn pick(&mut self, picked: Picked) {
+        self.picked = Some(picked);
+        self.ticket.picked.get_or_init(|| picked);
+    }
+
+    /// Why running this spark would be pointless, if it would.
+    pub(crate) fn death(&self) -> Option<Fate> {
+        let abandoned = self.thunk.strong_count() == 0;
+        if self.ticket.claimed.load(Acquire) {
+            Some(Fate::Fizzled)
+        } else {
+            abandoned.then_some(Fate::Pruned)
+        }
+    }
+
+    pub(crate) fn claim(&self) -> Result<Claimed, Fate> {
+        match self.thunk.upgrade() {
+            Some(thunk) if self.ticket.claim(2) => Ok(Claimed(thunk)),
+            forced_or_gone => {
+                drop_quietly(forced_or_gone);
+                Err(self.death().unwrap_or(Fate::Pruned))
+            }
+        }
+    }
+}
+
+impl Claimed {
+    pub(crate) fn evaluate(self) {
+        self.0.evaluate();
+        // Ours may be the last reference by now.
+        drop_quietly(self.0);
+    }
+}

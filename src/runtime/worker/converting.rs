@@ -1,0 +1,161 @@
+//! A worker as the taker of sparks: when it is idle, and while it waits for one.
+
+use std::time::{Duration, Instant};
+
+use super::Worker;
+use super::search::{GRACE, Lookout, SPIN, spin_for};
+use crate::runtime::context::Context;
+use crate::runtime::monitor::{Picked, Stopwatch};
+use crate::runtime::spark::halves::{Awaited, Loan};
+use crate::runtime::spark::{Bell, CallSite, Claimed};
+use crate::stats::block::Count;
+use crate::stats::catalogue::Counter;
+use crate::stats::frame::{Doing, State};
+use crate::stats::sparks::Fate;
+use crate::stats::units::nanoseconds;
+
+/// A waiting join sleeps for an eighth of its wait so far, within these limits, and then looks for
+/// new halves to help with. Having makers wake it would cost every join a check.
+const SHORTEST_NAP: Duration = Duration::from_micros(30);
+const LONGEST_NAP: Duration = Duration::from_millis(5);
+
+/// A spark that has left its pool and has to be run.
+pub(super) enum Converted {
+    Half { half: Loan, victim: usize },
+    Thunk { thunk: Claimed, site: CallSite },
+}
+
+impl Worker<'_> {
+    /// Our own thunks first, then the other pools, starting anywhere.
+    pub(super) fn find_spark(&self, lookout: &mut Lookout) -> Option<Converted> {
+        if self.own.is_none() || !self.shared.sparks_in_use() {
+            return None;
+        }
+        self.take_thunk(self.index).or_else(|| {
+            self.other_seats().find_map(|victim| {
+                self.steal_half(victim, None, lookout).or_else(|| self.take_thunk(victim))
+            })
+        })
+    }
+
+    fn other_seats(&self) -> impl Iterator<Item = usize> {
+        let seats = self.shared.seats.len();
+        let first = self.random_below(self.shared.processors());
+        (first..seats).chain(0..first).filter(|&seat| seat != self.index)
+    }
+
+    fn take_thunk(&self, from: usize) -> Option<Converted> {
+        let (spark, thunk) = self.shared.seats[from].pool.take_thunk(self)?;
+        self.count_conversion(from);
+        self.seat.sample_fate(&spark, Fate::Converted);
+        Some(Converted::Thunk { thunk, site: spark.site })
+    }
+
+    fn steal_half(
+        &self,
+        victim: usize,
+        awaited: Option<Awaited<'_>>,
+        lookout: &mut Lookout,
+    ) -> Option<Converted> {
+        let halves = &self.shared.seats[victim].pool.halves;
+        if !halves.has_one_for(awaited) {
+            return None;
+        }
+        // A theft interrupts the victim's CPU, so it is not tried on halves that come and go.
+        let half =
+            halves.oldest_outlasts(|| spin_for(GRACE)).then(|| halves.steal(awaited)).flatten();
+        lookout.saw_quick_owner |= half.is_none();
+        half.inspect(|_| self.count_conversion(victim)).map(|half| Converted::Half { half, victim })
+    }
+
+    fn count_conversion(&self, from: usize) {
+        if from == self.index {
+            return self.seat.counters.count(Counter::SparksConverted);
+        }
+        self.seat.counters.count(Counter::SparksStolen);
+        self.seat.sparks_stolen_from.count(from);
+    }
+
+    pub(super) fn run_spark(&self, spark: Converted) {
+        match spark {
+            Converted::Thunk { thunk, site } => {
+                self.seat.activity.at(Some(site), || thunk.evaluate())
+            }
+            Converted::Half { half, victim } => {
+                let site = half.site();
+                let picked = site.map(|site| Picked { site, weight: 1, depth: half.depth() });
+                let stopwatch = Stopwatch::start();
+                let repayment = self.seat.activity.at(site, || self.sparks.forker.adopt(half));
+                if let Some(picked) = picked {
+                    let size_ns = Some(stopwatch.elapsed_ns());
+                    self.seat.spark_samples.record(picked.sample(Some(Fate::Converted), size_ns));
+                }
+                drop(repayment);
+                self.shared.seats[victim].pool.repaid.ring();
+            }
+        }
+    }
+
+    pub(super) fn run_install(&self, (site, closure): (CallSite, Loan)) {
+        self.seat.activity.begin(Some(Doing::Install));
+        drop(self.seat.activity.at(Some(site), || closure.run()));
+        self.shared.installs.finished.ring();
+    }
+
+    /// See Note "Leapfrog".
+    pub(super) fn await_half(&self, half: Awaited<'_>) {
+        if half.is_done() {
+            return;
+        }
+        self.seat.counters.count(Counter::SparksWaits);
+        let timesheet = &self.seat.timesheet;
+        let mut since = timesheet.wait(State::Searching);
+        while !half.is_done() {
+            let lookout = &mut Lookout::default();
+            let descendant =
+                self.other_seats().find_map(|it| self.steal_half(it, Some(half), lookout));
+            if let Some(descendant) = descendant {
+                timesheet.enter(State::Running);
+                self.run_spark(descendant);
+                since = timesheet.wait(State::Searching);
+            } else if since.elapsed() < SPIN {
+                std::thread::yield_now();
+            } else {
+                let nap = (since.elapsed() / 8).clamp(SHORTEST_NAP, LONGEST_NAP);
+                timesheet.wait(State::Halted);
+                self.seat.pool.repaid.wait(Some(nap), || half.is_done());
+                timesheet.wait(State::Searching);
+            }
+        }
+        timesheet.enter(State::Running);
+    }
+}
+
+/// Blocks until a thunk that another thread is evaluating is done. It runs nothing meanwhile.
+pub(crate) fn await_thunk(context: Context<'_, '_>, evaluated: &Bell, is_done: impl Fn() -> bool) {
+    let sleep = || {
+        while !is_done() {
+            evaluated.wait(None, &is_done);
+        }
+    };
+    match context {
+        Context::Worker(worker) => {
+            let seat = worker.seat;
+            seat.counters.count(Counter::SparksWaits);
+            let since = seat.timesheet.wait(State::Searching);
+            while !is_done() && since.elapsed() < SPIN {
+                std::thread::yield_now();
+            }
+            seat.timesheet.wait(State::Halted);
+            sleep();
+            seat.timesheet.enter(State::Running);
+        }
+        Context::Visitor(handle) => {
+            let (outside, since) = (&handle.home.shared.outside, Instant::now());
+            outside.count(Counter::SparksWaits);
+            sleep();
+            outside.add(Counter::SparksWait, nanoseconds(since.elapsed()));
+        }
+        Context::Outside | Context::Reaper(_) => sleep(),
+    }
+}

@@ -1,0 +1,38 @@
+//! Short tasks on a timer, which show what other work does to latency.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use async_io::Timer;
+use sparktop::label;
+
+use super::Sparktop;
+use super::crew::Crew;
+use crate::plan::Outcome;
+
+const HEARTS: u64 = 8;
+const BEAT: Duration = Duration::from_millis(5);
+
+/// Keeps them beating until `work` has ended, and gives its outcome.
+pub(crate) async fn beside_heartbeats(work: impl Future<Output = Outcome>) -> Outcome {
+    let done = Arc::new(AtomicBool::new(false));
+    let mut hearts = Crew::new();
+    for _ in 0..HEARTS {
+        hearts.spawn::<Sparktop>(label("heartbeat", beat(Arc::clone(&done))));
+    }
+    let outcome = work.await;
+    done.store(true, Relaxed);
+    hearts.total().await?;
+    outcome
+}
+
+async fn beat(done: Arc<AtomicBool>) -> Outcome {
+    let mut beats = 0;
+    while !done.load(Relaxed) {
+        Timer::after(BEAT).await;
+        beats += 1;
+    }
+    Ok(beats)
+}
