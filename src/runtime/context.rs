@@ -10,6 +10,7 @@ use super::cluster::Handle;
 use super::monitor::SparkSample;
 use super::shared::Shared;
 use super::shutdown::Reaper;
+use super::spark::halves::stop_hurrying;
 use super::worker::Worker;
 
 #[derive(Clone, Copy)]
@@ -25,9 +26,7 @@ pub(crate) enum Context<'a, 'w> {
 thread_local! {
     /// Null, or the `Context` that a live call of `enter` on this thread borrows.
     static CURRENT: Cell<*const ()> = const { Cell::new(ptr::null()) };
-    /// That context's worker, or null: a short cut for `join`.
-    static WORKER: Cell<*const ()> = const { Cell::new(ptr::null()) };
-    /// The same for the latest context on this stack that has a worker.
+    /// Null, or the worker of the latest context on this stack that has one.
     static OWN_WORKER: Cell<*const ()> = const { Cell::new(ptr::null()) };
 }
 
@@ -39,14 +38,16 @@ impl<'a, 'w> Context<'a, 'w> {
         impl Drop for Restore {
             fn drop(&mut self) {
                 self.0.set(self.1);
+                stop_hurrying();
             }
         }
 
+        // A hurry belongs to the context in which it began.
+        stop_hurrying();
         let set = |key: &'static LocalKey<Cell<*const ()>>, value| Restore(key, key.replace(value));
         let worker = self.worker().map(|worker| ptr::from_ref(worker).cast());
         let _restore = (
             set(&CURRENT, ptr::from_ref(self).cast()),
-            set(&WORKER, worker.unwrap_or_default()),
             worker.map(|worker| set(&OWN_WORKER, worker)),
         );
         body()
@@ -84,13 +85,6 @@ pub(crate) fn with<R>(body: impl FnOnce(Context<'_, '_>) -> R) -> R {
     // can neither keep the context nor store a shorter borrow in it.
     let current = unsafe { CURRENT.get().cast::<Context<'_, '_>>().as_ref() };
     body(current.copied().unwrap_or(Context::Outside))
-}
-
-/// Calls `body` with the worker of the current context, if it has one.
-#[inline(always)]
-pub(crate) fn with_worker<R>(body: impl FnOnce(Option<&Worker<'_>>) -> R) -> R {
-    // SAFETY: as in `with`.
-    body(unsafe { WORKER.get().cast::<Worker<'_>>().as_ref() })
 }
 
 /// Runs `body` in the context of this thread's own worker, even inside another cluster's `block_on`.

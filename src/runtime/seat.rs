@@ -14,6 +14,7 @@ use super::builder::Settings;
 use super::monitor::{KernelRecord, SampleBuffer, SparkSampleBuffer};
 use super::spark::{Pool, ThunkSpark};
 use crate::stats::block::Block;
+use crate::stats::catalogue::Counter;
 use crate::stats::sparks::Fate;
 use crate::stats::timesheet::Timesheet;
 
@@ -24,8 +25,6 @@ pub(crate) struct Seat {
     pub(crate) tasks_stolen_from: Thefts,
     pub(crate) sparks_stolen_from: Thefts,
     pub(crate) pool: Pool,
-    /// Joins take their fast path until `sparks.created` reaches this.
-    pub(crate) hurry_until: CachePadded<AtomicU64>,
     pub(crate) spark_samples: SparkSampleBuffer,
     pub(crate) samples: SampleBuffer,
     pub(crate) kernel: KernelRecord,
@@ -46,7 +45,6 @@ impl Seat {
             tasks_stolen_from: Thefts::among(settings.processors),
             sparks_stolen_from: Thefts::among(settings.processors),
             pool: Pool::new(settings.spark_pool),
-            hurry_until: CachePadded::default(),
             spark_samples: SparkSampleBuffer::default(),
             samples: SampleBuffer::default(),
             kernel: KernelRecord::default(),
@@ -56,9 +54,10 @@ impl Seat {
         }
     }
 
-    /// Sends this worker's next join down the slow path.
-    pub(crate) fn interrupt_joins(&self) {
-        self.hurry_until.store(0, Relaxed);
+    /// Calls of `join` and `Thunk::spark` so far.
+    pub(crate) fn sparks_made(&self) -> u64 {
+        let counted: u64 = Counter::SPARK_CALLS.iter().map(|&it| self.counters.get(it)).sum();
+        counted + self.pool.halves.ever_created()
     }
 
     pub(crate) fn sample_fate(&self, spark: &ThunkSpark, fate: Fate) {

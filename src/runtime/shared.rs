@@ -28,8 +28,8 @@ pub(crate) struct Shared {
     /// One per processor, and a last one for tasks that other threads spawn.
     pub(crate) registries: Box<[CachePadded<Registry>]>,
     pub(crate) installs: Installs,
-    /// How many workers may be offering halves without a fence. See Note "Asymmetric".
-    pub(crate) forking: CachePadded<AtomicUsize>,
+    /// How many workers may be offering halves without a fence. See Note "Hurry".
+    pub(crate) hurrying: CachePadded<AtomicUsize>,
     /// Until it is set, nobody spends time looking at the pools.
     sparks_in_use: AtomicBool,
     pub(crate) sleep: Sleep,
@@ -53,7 +53,7 @@ impl Shared {
             seats: (0..workers).map(|_| Seat::new(started, &settings)).collect(),
             registries: (0..=processors).map(|_| CachePadded::default()).collect(),
             installs: Installs::default(),
-            forking: CachePadded::default(),
+            hurrying: CachePadded::default(),
             sparks_in_use: AtomicBool::new(false),
             sleep: Sleep::new(workers),
             outside: SharedBlock::default(),
@@ -96,8 +96,16 @@ impl Shared {
 
     fn has_sparks(&self) -> bool {
         let look = || self.sparks_in_use() && self.seats.iter().any(|seat| seat.pool.len() > 0);
-        let needs_heavy_fence = self.settings.membarrier && self.forking.load(Acquire) > 0;
-        look() || (needs_heavy_fence && fence::heavy() && look())
+        // A half that a worker pushes in a hurry is either seen now, or ends the hurry and is announced.
+        let stopped_hurries = || {
+            self.interrupt_hurries();
+            fence::heavy()
+        };
+        look() || (self.hurrying.load(Acquire) > 0 && stopped_hurries() && look())
+    }
+
+    pub(crate) fn interrupt_hurries(&self) {
+        self.seats.iter().for_each(|seat| seat.pool.halves.interrupt());
     }
 
     pub(crate) fn pending_besides_sparks(&self) -> Option<Work> {

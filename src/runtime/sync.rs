@@ -17,3 +17,14 @@ pub(crate) fn model(scenario: impl Fn() + Send + Sync + 'static) {
     builder.preemption_bound.get_or_insert(2);
     builder.check(scenario);
 }
+
+/// A thread-local with a constant initial value, which loom's macro has no syntax for.
+macro_rules! const_thread_local {
+    ($(#[$doc:meta])* static $name:ident: $type:ty = $value:expr;) => {
+        #[cfg(not(all(test, sparktop_loom)))]
+        std::thread_local!($(#[$doc])* static $name: $type = const { $value });
+        #[cfg(all(test, sparktop_loom))]
+        loom::thread_local!(static $name: $type = $value);
+    };
+}
+pub(crate) use const_thread_local;

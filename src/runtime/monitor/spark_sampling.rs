@@ -95,8 +95,8 @@ impl Gap {
 }
 
 impl SparkPicker {
-    pub(crate) fn new() -> Self {
-        Self(Cell::new(Gap::draw(1, 0, 0)))
+    pub(crate) fn new(made: u64) -> Self {
+        Self(Cell::new(Gap::draw(1, made, 0)))
     }
 
     /// Decides on the spark that follows the `made` so far. Returns its weight if it is picked, and

@@ -88,7 +88,11 @@ impl Tally {
         frame.interval_ns = nanoseconds(shared.monitor.interval());
 
         // The quick readings come first and together, so that they describe one moment.
-        let mut readings = read_counters(shared).into_iter();
+        let mut readings = read_counters(shared);
+        for (seat, counters) in shared.seats.iter().zip(&mut readings) {
+            seat.pool.halves.add_counts_to(counters);
+        }
+        let mut readings = readings.into_iter();
         frame.processors = (0..shared.processors())
             .zip(&mut readings)
             .map(|(index, counters)| ProcessorFrame(processor(shared, index, counters)))

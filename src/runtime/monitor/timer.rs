@@ -33,7 +33,7 @@ fn keep_time(shared: &Arc<Shared>, alarm: &Parker) {
             preempt::tick(shared);
             if shared.sparks_in_use() {
                 // Lets each worker notice if its sparks have become rarer.
-                shared.seats.iter().for_each(Seat::interrupt_joins);
+                shared.interrupt_hurries();
                 drop(tally::gather_spark_samples(shared));
             }
             // A whole slice lies between two ticks, however late this one was.

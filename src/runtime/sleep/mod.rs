@@ -113,14 +113,6 @@ impl Sleep {
         }
     }
 
-    /// The same for a join, which has made its own fence. See Note "Asymmetric".
-    #[inline]
-    pub(crate) fn announce_spark_after_fence(&self, counters: &impl Count) {
-        if Census(self.census.load(Relaxed)).leaves_uncovered(Work::Spark) {
-            self.wake_one(Work::Spark, counters);
-        }
-    }
-
     #[cold]
     fn wake_one(&self, work: Work, counters: &impl Count) {
         let mut dormitory = self.dormitory.lock().unpoisoned();

@@ -6,9 +6,8 @@ use std::panic::Location;
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use super::halves::{Awaited, Host};
+use super::halves::{Awaited, Host, fork_in_a_hurry};
 use super::{Ledger, Pool, Thunk, ThunkSpark, fence};
-use crate::stats::block::Block;
 use crate::stats::sparks::Fate;
 
 const BATCHES: usize = 5;
@@ -27,6 +26,8 @@ impl Host for Alone {
     fn announce_half(&self) {}
 
     fn await_thief(&self, _: Awaited<'_>) {}
+
+    fn half_pruned(&self) {}
 }
 
 impl Ledger for Alone {
@@ -43,13 +44,12 @@ impl SparkCosts {
     }
 
     fn measure(fences: bool) -> Self {
-        let (pool, counters, site) = (Pool::new(BATCH), Block::default(), Location::caller());
-        let forker = pool.halves.owner(&counters);
-        forker.set_fences(fences);
-        forker.allow(1);
-        let join_ns = fastest(|| {
+        let (pool, site) = (Pool::new(BATCH * BATCHES), Location::caller());
+        let join_ns = pool.halves.own(|forker| {
+            forker.hurry(if fences { 0 } else { u64::MAX });
             let nothing = || black_box(());
-            black_box(&forker).fork(&Alone, site, (nothing, nothing), |_, _| ((), ()));
+            let slowly = |site, a, b| forker.fork(&Alone, site, (a, b));
+            fastest(|| _ = fork_in_a_hurry(Alone, site, nothing, nothing, slowly))
         });
         let thunk_ns = fastest(|| {
             let thunk = Thunk::new(|| ());

@@ -2,6 +2,8 @@
 
 use std::panic::Location;
 
+use super::halves::fork_in_a_hurry;
+use crate::runtime::worker::CurrentWorker;
 use super::{CallSite, install};
 use crate::runtime::context::{self, Context};
 
@@ -32,7 +34,7 @@ use crate::runtime::context::{self, Context};
 /// # Panics
 /// If a half panics, the other is finished or never started before the panic goes on. If both do,
 /// it is the panic of `a`.
-#[inline]
+#[inline(always)]
 #[track_caller]
 pub fn join<A, B, RA, RB>(a: A, b: B) -> (RA, RB)
 where
@@ -42,12 +44,7 @@ where
     RB: Send,
 {
     let site = Location::caller();
-    context::with_worker(|worker| match worker {
-        Some(worker) if worker.sparks.may_hurry() => {
-            worker.sparks.forker.fork(worker, site, (a, b), |a, b| join_slowly(site, a, b))
-        }
-        _ => join_slowly(site, a, b),
-    })
+    fork_in_a_hurry(CurrentWorker, site, a, b, join_slowly)
 }
 
 #[cold]
@@ -62,8 +59,8 @@ where
     context::with(|context| match context {
         Context::Worker(worker) => worker.join(site, a, b),
         Context::Visitor(handle) => install(&handle.home.shared, site, || {
-            context::with_worker(|worker| {
-                worker.expect("install runs on a worker").join(site, a, b)
+            context::with(|context| {
+                context.worker().expect("install runs on a worker").join(site, a, b)
             })
         }),
         Context::Outside | Context::Reaper(_) => (a(), b()),

@@ -51,12 +51,12 @@ impl Pool {
         self.halves.len() + self.thunk_count.load(Relaxed)
     }
 
-    /// How many halves fit beside the thunks. If the pool is full, dead sparks are pruned first.
-    pub(crate) fn room_for_halves(&self, ledger: &impl Ledger) -> usize {
+    /// How many more sparks fit. If the pool is full, dead sparks are pruned first.
+    pub(crate) fn room(&self, ledger: &impl Ledger) -> usize {
         if self.thunk_count.load(Relaxed) > 0 && self.len() >= self.capacity {
             self.change(|thunks| self.make_room(thunks, ledger));
         }
-        self.capacity - self.thunk_count.load(Relaxed)
+        self.capacity.saturating_sub(self.len())
     }
 
     /// Returns whether the spark entered the pool.

@@ -16,12 +16,13 @@ use self::help::Helper;
 use self::poll::PollState;
 use self::search::{Found, Lookout};
 use self::sparking::SparkState;
-pub(crate) use self::sparking::offer_thunk;
+pub(crate) use self::sparking::{CurrentWorker, offer_thunk};
 pub(crate) use self::thread::{current_seat, start};
 use super::queue::{Loot, Owner, Part};
 use super::seat::Seat;
 use super::shared::Shared;
 use super::sleep::Work;
+use super::spark::halves::Forker;
 use super::task::{self, Home, Task};
 use crate::stats::block::Count;
 use crate::stats::catalogue::{Counter, Route};
@@ -35,13 +36,13 @@ pub(crate) struct Worker<'a> {
     index: usize,
     /// `None` for a stand-in.
     own: Option<Owner<'a, Task>>,
-    pub(crate) sparks: SparkState<'a>,
+    sparks: SparkState<'a>,
     poll: PollState,
     random: Cell<u64>,
 }
 
 impl<'a> Worker<'a> {
-    fn new(shared: &'a Arc<Shared>, index: usize) -> Self {
+    fn new(shared: &'a Arc<Shared>, index: usize, forker: &'a Forker<'a>) -> Self {
         let own = shared.queues.get(index).map(|queue| queue.owner());
         Self {
             shared,
@@ -49,7 +50,7 @@ impl<'a> Worker<'a> {
             home: Home::new(Arc::clone(shared), own.is_some().then_some(index)),
             index,
             own,
-            sparks: SparkState::new(&shared.seats[index]),
+            sparks: SparkState::new(&shared.seats[index], forker),
             poll: PollState::default(),
             random: Cell::new(fastrand::u64(..)),
         }
@@ -75,7 +76,7 @@ impl<'a> Worker<'a> {
     /// Returns whether to go on. An `install` gets its turn here, even when tasks never run out.
     #[inline(never)]
     fn act_on_news(&self) -> bool {
-        self.stop_forking();
+        self.end_hurry();
         let goes_on = !self.must_leave();
         if goes_on && let Some(closure) = self.shared.installs.take() {
             self.run_install(closure);

@@ -42,7 +42,7 @@ impl Worker<'_> {
     /// Finds work, sleeping if there is none. `None` means that the worker must leave.
     #[inline(never)]
     pub(super) fn search(&self) -> Option<Found> {
-        self.stop_forking();
+        self.end_hurry();
         let sleep = &self.shared.sleep;
         self.seat.activity.begin(None);
         let mut since = self.seat.timesheet.enter(State::Searching);

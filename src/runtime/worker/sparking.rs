@@ -1,137 +1,139 @@
 //! A worker as the maker of sparks.
 
 use std::cell::Cell;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, Ordering, fence};
+use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use super::Worker;
-use crate::runtime::context::Context;
+use crate::runtime::context::{self, Context};
 use crate::runtime::monitor::{Picked, SparkPicker, Stopwatch};
 use crate::runtime::seat::Seat;
 use crate::runtime::shared::Shared;
 use crate::runtime::sleep::Work;
-use crate::runtime::spark::halves::{Awaited, Forker, Host, scope};
-use crate::runtime::spark::{self, CallSite, Ledger, ThunkSpark};
-use crate::stats::block::{Block, Count};
+use crate::runtime::spark::halves::{Awaited, Forker, Host, scope, stop_hurrying};
+use crate::runtime::spark::{CallSite, Ledger, ThunkSpark, fence};
+use crate::stats::block::Count;
 use crate::stats::catalogue::Counter;
 use crate::stats::sparks::Fate;
 
-pub(crate) struct SparkState<'a> {
-    pub(crate) forker: Forker<'a>,
-    counters: &'a Block,
-    hurry_until: &'a AtomicU64,
-    /// Whether we are counted among the workers that may offer halves without a fence.
-    is_forking: Cell<bool>,
+pub(super) struct SparkState<'a> {
+    pub(super) forker: &'a Forker<'a>,
+    /// Whether we are counted among the workers that may be in a hurry.
+    counted_as_hurrying: Cell<bool>,
     picker: SparkPicker,
 }
 
 impl<'a> SparkState<'a> {
-    pub(super) fn new(seat: &'a Seat) -> Self {
+    pub(super) fn new(seat: &Seat, forker: &'a Forker<'a>) -> Self {
         seat.spark_samples.reserve();
-        seat.interrupt_joins();
-        Self {
-            forker: seat.pool.halves.owner(&seat.counters),
-            counters: &seat.counters,
-            hurry_until: &seat.hurry_until,
-            is_forking: Cell::new(false),
-            picker: SparkPicker::new(),
-        }
-    }
-
-    /// Whether the next join may skip [`Worker::join`].
-    #[inline]
-    pub(crate) fn may_hurry(&self) -> bool {
-        self.counters.get(Counter::SparksCreated) < self.hurry_until.load(Relaxed)
+        let picker = SparkPicker::new(seat.sparks_made());
+        Self { forker, counted_as_hurrying: Cell::new(false), picker }
     }
 }
 
-impl Host for Worker<'_> {
-    #[inline]
+/// Finds the worker only when a join needs it, which one in a hurry rarely does.
+pub(crate) struct CurrentWorker;
+
+impl CurrentWorker {
+    fn does(action: impl FnOnce(&Worker<'_>)) {
+        context::with(|context| action(context.worker().expect("only workers fork")));
+    }
+}
+
+impl Host for CurrentWorker {
     fn announce_half(&self) {
-        self.shared.sleep.announce_spark_after_fence(&self.seat.counters);
+        Self::does(|worker| worker.announce(Work::Spark));
     }
 
     fn await_thief(&self, half: Awaited<'_>) {
-        self.await_half(half);
+        Self::does(|worker| worker.await_half(half));
+    }
+
+    fn half_pruned(&self) {
+        Self::does(|worker| worker.seat.counters.count(Counter::SparksPruned));
     }
 }
 
-/// A worker's part in a join that it has picked as a sample.
-struct Watching<'a, 'w> {
-    worker: &'a Worker<'w>,
-    fate: Cell<Option<Fate>>,
+/// Notes whether the half of one join was stolen.
+#[derive(Default)]
+struct Watching {
+    stolen: Cell<bool>,
 }
 
-impl Host for Watching<'_, '_> {
+impl Host for Watching {
     fn announce_half(&self) {
-        self.worker.announce_half();
+        CurrentWorker.announce_half();
     }
 
     fn await_thief(&self, half: Awaited<'_>) {
-        // The thief records every half that it runs.
-        self.fate.set(None);
-        self.worker.await_half(half);
+        self.stolen.set(true);
+        CurrentWorker.await_thief(half);
+    }
+
+    fn half_pruned(&self) {
+        CurrentWorker.half_pruned();
     }
 }
 
 impl Worker<'_> {
-    /// A join that first does the chores which the fast path leaves out.
+    /// A join that first does the chores which a hurry leaves out. See Note "Hurry".
     pub(crate) fn join<RA, RB: Send>(
         &self,
         site: CallSite,
         a: impl FnOnce() -> RA,
         b: impl FnOnce() -> RB + Send,
     ) -> (RA, RB) {
-        let picked = self.prepare_join(site);
+        let (fits, picked) = self.prepare_join(site);
         let timed_b = || {
             let stopwatch = picked.map(|_| Stopwatch::start());
             (b(), stopwatch.map(|stopwatch| stopwatch.elapsed_ns()))
         };
-        let host = Watching { worker: self, fate: Cell::new(Some(Fate::Inlined)) };
-        let (value_a, (value_b, size_ns)) =
-            self.sparks.forker.fork(&host, site, (a, timed_b), |a, b| {
-                self.seat.counters.count(Counter::SparksOverflowed);
-                host.fate.set(Some(Fate::Overflowed));
-                (a(), b())
-            });
-        if let (Some(picked), fate @ Some(_)) = (picked, host.fate.get()) {
-            self.seat.spark_samples.record(picked.sample(fate, size_ns));
+        let watching = Watching::default();
+        let (fate, (value_a, (value_b, size_ns))) = if fits {
+            (Fate::Inlined, self.sparks.forker.fork(&watching, site, (a, timed_b)))
+        } else {
+            self.seat.counters.count(Counter::SparksOverflowed);
+            (Fate::Overflowed, (a(), timed_b()))
+        };
+        // A thief records every half that it runs.
+        if let Some(picked) = picked.filter(|_| !watching.stolen.get()) {
+            self.seat.spark_samples.record(picked.sample(Some(fate), size_ns));
         }
         (value_a, value_b)
     }
 
+    /// Returns whether the pool has room, and whether this join is a sample.
     #[inline(never)]
-    fn prepare_join(&self, site: CallSite) -> Option<Picked> {
+    fn prepare_join(&self, site: CallSite) -> (bool, Option<Picked>) {
         let (shared, sparks) = (self.shared, &self.sparks);
-        if !sparks.is_forking.replace(true) {
-            shared.note_sparks_in_use();
-            shared.forking.fetch_add(1, Relaxed);
-            // From here on, every last look knows that it has to fence for us.
-            fence(Ordering::SeqCst);
-        }
-        sparks.forker.set_fences(!(shared.settings.membarrier && spark::fence::heavy_works()));
-        sparks.forker.allow(self.seat.pool.room_for_halves(self));
+        shared.note_sparks_in_use();
+        let room = if sparks.forker.has_slot() { self.seat.pool.room(self) } else { 0 };
         let (picked, may_skip) = self.pick(site);
-        // One more for this join itself.
-        sparks
-            .hurry_until
-            .store(sparks.counters.get(Counter::SparksCreated) + 1 + may_skip, Relaxed);
-        picked
+        if shared.settings.membarrier && fence::heavy_works() {
+            // The fence after this join's push makes it known to every later last look.
+            if !sparks.counted_as_hurrying.replace(true) {
+                shared.hurrying.fetch_add(1, Relaxed);
+            }
+            // This join is the first of them.
+            sparks.forker.hurry((room as u64).min(1 + may_skip));
+        } else {
+            sparks.forker.never_hurry();
+        }
+        (room > 0, picked)
     }
 
     /// Whether the spark about to be made is a sample, and how many after it will not be.
     fn pick(&self, site: CallSite) -> (Option<Picked>, u64) {
-        let made = Counter::SPARK_CALLS.iter().map(|&it| self.seat.counters.get(it)).sum();
-        let (weight, may_skip) = self.sparks.picker.pick(made, self.shared.bulletin.edition());
+        let edition = self.shared.bulletin.edition();
+        let (weight, may_skip) = self.sparks.picker.pick(self.seat.sparks_made(), edition);
         (weight.map(|weight| Picked { site, weight, depth: scope::depth() }), may_skip)
     }
 
     /// Spares other workers the cost of fencing for us. For between pieces of work only.
     #[inline]
-    pub(super) fn stop_forking(&self) {
-        if self.sparks.is_forking.take() {
-            self.seat.interrupt_joins();
-            self.shared.forking.fetch_sub(1, Ordering::Release);
+    pub(super) fn end_hurry(&self) {
+        if self.sparks.counted_as_hurrying.take() {
+            stop_hurrying();
+            self.shared.hurrying.fetch_sub(1, Release);
         }
     }
 }
@@ -167,6 +169,8 @@ pub(crate) fn offer_thunk(context: Context<'_, '_>, make: impl FnOnce() -> Thunk
             if let (Some(picked), _) = worker.pick(spark.site) {
                 spark.pick(picked);
             }
+            // The room for halves is about to change.
+            stop_hurrying();
             offer(worker.shared, worker.seat, spark, worker, &worker.seat.counters);
         }
         Context::Visitor(handle) => {
@@ -174,6 +178,7 @@ pub(crate) fn offer_thunk(context: Context<'_, '_>, make: impl FnOnce() -> Thunk
             spark.pick(Picked { site: spark.site, weight: 1, depth: scope::depth() });
             let seat = &shared.seats[fastrand::usize(..shared.processors())];
             offer(shared, seat, spark, shared, &shared.outside);
+            seat.pool.halves.interrupt();
         }
         Context::Outside | Context::Reaper(_) => {}
     }
@@ -193,6 +198,4 @@ fn offer(
     } else if seat.pool.offer(spark, ledger) {
         shared.sleep.announce(Work::Spark, counters);
     }
-    // The room for halves has changed.
-    seat.interrupt_joins();
 }

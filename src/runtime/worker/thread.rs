@@ -46,31 +46,31 @@ pub(crate) fn start(
 
 fn live(shared: &Arc<Shared>, index: usize, starting: impl Sized) {
     SEAT.set(Some((shared.id, index)));
-    let worker = Worker::new(shared, index);
-    let seat = worker.seat;
+    let seat = &shared.seats[index];
     seat.kernel.thread_starts();
-    seat.timesheet.enter(State::Searching);
-    if worker.own.is_none() {
-        seat.counters.count(Counter::PreemptHandoff);
-    }
-    drop(starting);
-
-    Context::Worker(&worker).enter(|| match &worker.own {
-        Some(own) => worker.work_as_processor(own),
-        None => worker.work_as_stand_in(),
-    });
-    seat.activity.begin(None);
-    if shared.bulletin.is_closed() {
-        seat.pool.discard_thunks(&**shared);
-    }
-    if let Some(own) = &worker.own {
-        // Shutdown may have given up on us long ago, so we clear our own queue.
-        Reaper::new(&worker.home).reap_queue(own.queue());
-    }
-
-    // The next thread in this seat will claim the pool.
-    drop(worker);
+    seat.pool.halves.own(|forker| serve(&Worker::new(shared, index, forker), starting));
     seat.timesheet.enter(State::Unknown);
     seat.kernel.thread_ends();
     seat.set_occupied(false);
+}
+
+fn serve(worker: &Worker<'_>, starting: impl Sized) {
+    let (shared, seat) = (worker.shared, worker.seat);
+    seat.timesheet.enter(State::Searching);
+    drop(starting);
+    Context::Worker(worker).enter(|| match &worker.own {
+        Some(own) => worker.work_as_processor(own),
+        None => {
+            seat.counters.count(Counter::PreemptHandoff);
+            worker.work_as_stand_in();
+        }
+    });
+
+    // Shutdown may have given up on us long ago, so we clear our own queue and pool.
+    if let Some(own) = &worker.own {
+        Reaper::new(&worker.home).reap_queue(own.queue());
+    }
+    if shared.bulletin.is_closed() {
+        seat.pool.discard_thunks(shared);
+    }
 }

@@ -49,7 +49,7 @@ impl Problem for Quicksort {
 
 fn sort<F: Fork>(scope: &mut F::Scope<'_>, numbers: &mut [u32], cutoff: usize) {
     if numbers.len() <= cutoff {
-        return numbers.sort_unstable();
+        return sort_leaf(numbers);
     }
     let (lower, upper) = partition(numbers);
     F::join(
@@ -59,7 +59,14 @@ fn sort<F: Fork>(scope: &mut F::Scope<'_>, numbers: &mut [u32], cutoff: usize) {
     );
 }
 
+/// Not inlined, like the next two, so that every library runs the very same machine code.
+#[inline(never)]
+fn sort_leaf(numbers: &mut [u32]) {
+    numbers.sort_unstable();
+}
+
 /// Puts the last number in its place, and returns the smaller and the other ones.
+#[inline(never)]
 fn partition(numbers: &mut [u32]) -> (&mut [u32], &mut [u32]) {
     let last = numbers.len() - 1;
     let (pivot, mut smaller) = (numbers[last], 0);
@@ -74,6 +81,7 @@ fn partition(numbers: &mut [u32]) -> (&mut [u32], &mut [u32]) {
     (lower, &mut rest[1..])
 }
 
+#[inline(never)]
 fn checksum(numbers: &[u32]) -> u64 {
     let weighted = (1_u64..).zip(numbers).map(|(position, &number)| position * u64::from(number));
     weighted.fold(0, u64::wrapping_add)

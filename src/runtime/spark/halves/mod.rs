@@ -10,22 +10,20 @@
 #![allow(unsafe_code)]
 
 mod deque;
+mod fork;
 mod job;
 #[cfg(all(test, sparktop_loom))]
 mod loom_tests;
 pub(crate) mod scope;
 
-use std::panic::{self, AssertUnwindSafe};
-use std::{ptr, thread};
+use std::ptr;
 
 use self::deque::Deque;
-use self::job::Job;
-pub(crate) use self::job::{Awaited, Loan, Repayment, run_elsewhere};
+pub(crate) use self::fork::{Forker, Host, fork_in_a_hurry, stop_hurrying};
+pub(crate) use self::job::{Awaited, Loan, run_elsewhere};
 use self::scope::Scope;
-use super::CallSite;
-use crate::runtime::task::drop_quietly;
-use crate::stats::block::{Block, Count};
 use crate::stats::catalogue::Counter;
+use crate::stats::values::Counters;
 
 /// Null, or the stolen job that the worker is running. It is replaced before that job is repaid.
 struct Lineage(*const Scope);
@@ -48,9 +46,21 @@ impl Halves {
         Self(Deque::new(capacity, Lineage(ptr::null())))
     }
 
-    /// Panics if they have an owner already. `counters` are the owner's own.
-    pub(crate) fn owner<'a>(&'a self, counters: &'a Block) -> Forker<'a> {
-        Forker { owner: self.0.owner(), counters }
+    /// Joins count their halves here, beside what they touch anyway, and not in a counter block.
+    pub(crate) fn add_counts_to(&self, counters: &mut Counters) {
+        let (inlined, created) = self.0.counts();
+        counters.add(Counter::SparksFizzled, inlined);
+        counters.add(Counter::SparksInlined, inlined);
+        counters.add(Counter::SparksCreated, created);
+    }
+
+    pub(crate) fn ever_created(&self) -> u64 {
+        self.0.counts().1
+    }
+
+    /// Ends the owner's hurry at its next join. See Note "Hurry".
+    pub(crate) fn interrupt(&self) {
+        self.0.interrupt();
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -74,101 +84,4 @@ impl Halves {
         // SAFETY: only `fork` pushes, and by Note "Deque" its pop now fails, so that it waits.
         Some(unsafe { Loan::new(half.cast_const().cast()) })
     }
-}
-
-/// What a join needs of its worker. Neither method may panic.
-pub(crate) trait Host {
-    /// Called once the half can be stolen, after the owner's fence.
-    fn announce_half(&self);
-    /// Waits for the stolen half.
-    fn await_thief(&self, half: Awaited<'_>);
-}
-
-/// A worker's hold on its own [`Halves`].
-pub(crate) struct Forker<'a> {
-    owner: deque::Owner<'a, Lineage>,
-    counters: &'a Block,
-}
-
-impl Forker<'_> {
-    /// Lets joins go on until this many halves are pending. A theft may lower it to none.
-    pub(crate) fn allow(&self, halves: usize) {
-        self.owner.allow(halves);
-    }
-
-    /// Chooses whether we fence, or thieves do it for us.
-    pub(crate) fn set_fences(&self, fences: bool) {
-        self.owner.set_fences(fences);
-    }
-
-    /// Offers `b`, runs `a`, and then runs `b` or waits for it. If no more halves are allowed, it
-    /// gives both to `refused`.
-    #[inline(always)]
-    pub(crate) fn fork<A, B, RA, RB>(
-        &self,
-        host: &impl Host,
-        site: CallSite,
-        (a, b): (A, B),
-        refused: impl FnOnce(A, B) -> (RA, RB),
-    ) -> (RA, RB)
-    where
-        A: FnOnce() -> RA,
-        B: FnOnce() -> RB + Send,
-        RB: Send,
-    {
-        let Some(position) = self.owner.vacancy() else { return refused(a, b) };
-        let job = Job::new(Some(site), b);
-        // SAFETY: `job` is declared first, so it is dropped last, and its parent is further up.
-        let _inside = unsafe { Scope::enter(job.as_scope()) };
-        self.counters.count(Counter::SparksCreated);
-        self.owner.push(position, job.as_scope().cast_mut().cast());
-        // Nothing unwinds from here to the pop, and every fork inside has popped what it pushed.
-        let result_a = panic::catch_unwind(AssertUnwindSafe(|| {
-            host.announce_half();
-            a()
-        }));
-        if !self.owner.pop(position) {
-            // SAFETY: a thief has the loan.
-            return both(result_a, unsafe { job.collect(|half| host.await_thief(half)) });
-        }
-        // SAFETY: the pop succeeded, so there is no loan, and the pointer has left the deque.
-        let b = unsafe { job.take_work() };
-        match result_a {
-            Ok(value_a) => {
-                self.counters.count(Counter::SparksInlined);
-                (value_a, b())
-            }
-            Err(payload) => {
-                self.counters.count(Counter::SparksPruned);
-                drop_quietly(b);
-                panic::resume_unwind(payload)
-            }
-        }
-    }
-
-    /// Runs a stolen half as our lineage. See Note "Leapfrog".
-    pub(crate) fn adopt(&self, half: Loan) -> Repayment {
-        let set = |lineage| self.owner.with_extra(|it| std::mem::replace(it, lineage));
-        let earlier = set(Lineage(half.as_scope()));
-        let repayment = half.run();
-        set(earlier);
-        repayment
-    }
-}
-
-/// If both panicked, the first half's panic goes on, as it would have without the theft.
-#[cold]
-fn both<RA, RB>(a: thread::Result<RA>, b: thread::Result<RB>) -> (RA, RB) {
-    let payload = match (a, b) {
-        (Ok(a), Ok(b)) => return (a, b),
-        (Err(payload), b) => {
-            drop_quietly(b);
-            payload
-        }
-        (Ok(a), Err(payload)) => {
-            drop_quietly(a);
-            payload
-        }
-    };
-    panic::resume_unwind(payload)
 }

@@ -14,6 +14,7 @@ use std::cell::Cell;
 use std::ptr;
 
 use crate::runtime::spark::CallSite;
+use crate::runtime::sync::const_thread_local;
 
 pub(super) struct Scope {
     parent: *const Scope,
@@ -28,13 +29,8 @@ pub(super) enum Kind {
     Thunk(usize),
 }
 
-#[cfg(not(all(test, sparktop_loom)))]
-thread_local! {
+const_thread_local! {
     /// Null, or a live node.
-    static CURRENT: Cell<*const Scope> = const { Cell::new(ptr::null()) };
-}
-#[cfg(all(test, sparktop_loom))]
-loom::thread_local! {
     static CURRENT: Cell<*const Scope> = Cell::new(ptr::null());
 }
 
@@ -63,6 +59,27 @@ impl Scope {
         Leave(CURRENT.with(|current| current.replace(scope)))
     }
 
+    /// [`Self::enter`] for a child of the current node, which need not remember where it came from.
+    ///
+    /// # Safety
+    /// As there, and `child` was made in the current node.
+    #[inline(always)]
+    pub(super) unsafe fn enter_child(child: *const Self) -> impl Sized {
+        struct Leave(*const Scope);
+
+        impl Drop for Leave {
+            #[inline(always)]
+            fn drop(&mut self) {
+                // SAFETY: the child is live until now.
+                let parent = unsafe { (*self.0).parent };
+                CURRENT.with(|current| current.set(parent));
+            }
+        }
+
+        CURRENT.with(|current| current.set(child));
+        Leave(child)
+    }
+
     /// `innermost`, which may be null, and all nodes around it.
     ///
     /// # Safety
@@ -84,7 +101,7 @@ fn with_current_chain<R>(read: impl FnOnce(&mut dyn Iterator<Item = Kind>) -> R)
 pub(crate) fn evaluating<R>(id: usize, evaluate: impl FnOnce() -> R) -> R {
     let scope = Scope::new(Kind::Thunk(id));
     // SAFETY: `scope` is declared first, so it is dropped last, and its parent is further up.
-    let _inside = unsafe { Scope::enter(&raw const scope) };
+    let _inside = unsafe { Scope::enter_child(&raw const scope) };
     evaluate()
 }
 
