@@ -12,6 +12,6 @@ pub use crate::stats::sparks::{Fate, Sizes, SparkDepth, SparkProfile, SparkSite}
 pub use crate::stats::units;
 pub use crate::stats::values::{Counters, Gauges};
 pub use crate::stats::window::{
-    Change, Digest, Distribution, LatencyKind, Load, Percentiles, SiteChange, TheftMatrix,
-    TimeShares, Window,
+    Change, Cutoff, Digest, Distribution, LatencyKind, Load, Loot, Percentiles, ProfileChange,
+    SiteChange, TheftMatrix, TimeShares, Window,
 };

@@ -28,6 +28,12 @@ impl Change {
     /// The routes by which a processor takes a task from another's queue.
     pub const THEFTS: [Route; 3] = [Route::POP_HELP, Route::POP_STEAL, Route::POP_SEARCH];
 
+    /// The counters of work taken from another processor: tasks by those routes, and sparks.
+    pub const STEALS: [Counter; 4] = {
+        let [help, steal, search] = Self::THEFTS;
+        [help.success, steal.success, search.success, Counter::SparksStolen]
+    };
+
     pub(super) fn new(
         earlier: Option<&Counters>,
         later: &Counters,
@@ -50,7 +56,12 @@ impl Change {
 
     /// [`Self::delta`] per second.
     pub fn rate(&self, counters: &[Counter]) -> Option<f64> {
-        Some(self.delta(counters)? as f64 * 1e9 / self.elapsed_ns as f64)
+        self.delta(counters).map(|count| self.per_second(count))
+    }
+
+    /// The rate of something that happened so many times in the window.
+    pub fn per_second(&self, count: u64) -> f64 {
+        count as f64 * 1e9 / self.elapsed_ns as f64
     }
 
     /// The share of the attempts on these routes that worked, if there were any.
@@ -65,9 +76,10 @@ impl Change {
         share(Some(successes.min(attempts)), Some(attempts))
     }
 
-    /// The share of all tasks taken from queues that came by this route.
-    pub fn share_of_pops(&self, route: Route) -> Option<f64> {
-        share(self.deltas.get(route.success), self.delta(&Route::POPS.map(|route| route.success)))
+    /// The share of all work taken from queues and spark pools that this counter counts.
+    pub fn share_of_work(&self, counter: Counter) -> Option<f64> {
+        let pops = Route::POPS.into_iter().map(|route| route.success);
+        share(self.deltas.get(counter), self.deltas.sum(pops.chain([Counter::SparksConverted])))
     }
 
     /// The share of the processors' time that a counter of nanoseconds took up.

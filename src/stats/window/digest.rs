@@ -15,6 +15,8 @@ pub struct Digest {
     pub gauges: Gauges,
     /// How hard each processor worked.
     pub loads: Vec<Load>,
+    /// The estimated share of busy time that went to making sparks.
+    pub making_share: Option<f64>,
     ready_wait: Option<Percentiles>,
     run: Option<Percentiles>,
 }
@@ -28,6 +30,8 @@ pub struct Load {
     pub busy: Option<f32>,
     /// Its polls per second.
     pub runs: Option<f32>,
+    /// The sparks that it made per second.
+    pub sparks: Option<f32>,
 }
 
 impl Digest {
@@ -48,12 +52,14 @@ impl Window<'_> {
             id: processor.id,
             busy: change.share_of_time(Counter::TimeBusy).map(|share| share as f32),
             runs: change.rate(&[Counter::TasksRuns]).map(|rate| rate as f32),
+            sparks: change.rate(&Counter::SPARK_CALLS).map(|rate| rate as f32),
         });
         Some(Digest {
             elapsed_ns: self.elapsed_ns()?,
             total: self.total(),
             gauges: self.later.gauges.clone(),
             loads: loads.collect(),
+            making_share: self.making_share(),
             ready_wait: percentiles(LatencyKind::ReadyWait),
             run: percentiles(LatencyKind::Run),
         })

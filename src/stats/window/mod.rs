@@ -6,7 +6,11 @@
 mod change;
 mod digest;
 mod distribution;
+mod fates;
+mod holds;
+mod profile;
 mod sites;
+mod sizes;
 #[cfg(test)]
 mod tests;
 mod thefts;
@@ -14,8 +18,9 @@ mod thefts;
 pub use change::{Change, TimeShares};
 pub use digest::{Digest, Load};
 pub use distribution::{Distribution, LatencyKind, Percentiles};
+pub use profile::{Cutoff, ProfileChange};
 pub use sites::SiteChange;
-pub use thefts::TheftMatrix;
+pub use thefts::{Loot, TheftMatrix};
 
 use super::frame::{FrameData, ProcessorData};
 use super::units::share;

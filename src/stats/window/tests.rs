@@ -1,10 +1,12 @@
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::*;
 use crate::stats::catalogue::Counter::{self, *};
 use crate::stats::catalogue::Route;
-use crate::stats::frame::{Process, Site, Source};
+use crate::stats::frame::{Doing, Process, Site, Source};
 use crate::stats::latency::Latency;
+use crate::stats::sparks::{Fate, Sizes, SparkDepth, SparkProfile, SparkSite};
 
 const MS: u64 = 1_000_000;
 
@@ -81,7 +83,7 @@ fn hit_rates_and_origins_need_something_to_divide() {
     assert_eq!(change.hit_rate(&Change::THEFTS), Some(0.25));
     assert_eq!(change.hit_rate(&[Route::POP_HELP]), None);
     assert_eq!(change.hit_rate(&[Route::POP_LOCAL]), None);
-    let origins = Route::POPS.map(|route| change.share_of_pops(route));
+    let origins = Route::POPS.map(|route| change.share_of_work(route.success));
     assert_eq!(origins, [Some(0.75), Some(0.0), Some(0.25), None]);
 }
 
@@ -161,10 +163,104 @@ fn thefts_are_subtracted_and_binned() {
     let earlier = with(0, [&[(2, 1)], &[], &[(0, 9)]]);
     let later = with(500, [&[(2, 4)], &[(0, 1), (2, 2), (77, 5)], &[(0, 8)]]);
     let window = Window::between(&earlier, &later);
-    let full = window.thefts(8).unwrap();
+    let full = window.thefts(Loot::All, 8).unwrap();
     assert_eq!([full.count(0, 2), full.count(0, 1), full.count(2, 0)], [Some(3), Some(0), None]);
-    let binned = window.thefts(2).unwrap();
+    let binned = window.thefts(Loot::All, 2).unwrap();
     assert_eq!((binned.groups.as_slice(), binned.group_size), ([0, 2].as_slice(), 2));
     assert_eq!((binned.peak(), binned.rate(0, 1)), (5, Some(10.0)));
-    assert_eq!(Window::since_start(&frame(1, &[&[]])).thefts(8), None);
+    assert_eq!(Window::since_start(&frame(1, &[&[]])).thefts(Loot::All, 8), None);
+}
+
+#[test]
+fn spark_thefts_have_a_matrix_of_their_own() {
+    let mut frame = frame(1, &[&[], &[]]);
+    frame.processors[0].stolen_from = Some([(1, 9)].into());
+    assert_eq!(Window::since_start(&frame).thefts(Loot::Sparks, 8), None);
+    frame.processors[0].sparks_stolen_from = Some([(1, 2)].into());
+    let count = |loot| Window::since_start(&frame).thefts(loot, 8).unwrap().count(0, 1);
+    assert_eq!([Loot::All, Loot::Sparks].map(count), [Some(9), Some(2)]);
+}
+
+#[test]
+fn inlined_halves_are_kept_apart_from_the_fizzled() {
+    let readings = [(SparksFizzled, 90), (SparksInlined, 80), (SparksConverted, 10)];
+    let waits = [(SparksWaits, 4), (SparksWait, 100), (PopLocalSuccess, 30)];
+    let change = Window::since_start(&frame(500, &[&readings, &waits])).total();
+    let shares = Change::FATES.map(|fate| change.share_of_fates(fate));
+    assert_eq!(shares, [Some(0.8), Some(0.1), Some(0.1), None, None, None]);
+    assert_eq!(change.fate_rate(Fate::Fizzled), Some(20.0));
+    assert_eq!(change.mean_spark_wait_ns(), Some(25));
+    assert_eq!(change.share_of_work(SparksConverted), Some(0.25));
+}
+
+#[test]
+fn only_a_task_is_to_blame_for_a_hold() {
+    let held = |doing| ProcessorData { doing, held_ns: Some(7), ..ProcessorData::default() };
+    for &doing in Doing::ALL {
+        assert_eq!(held(Some(doing)).held_by_task_ns().is_some(), doing == Doing::Task);
+    }
+    assert_eq!(held(None).held_by_task_ns(), Some(7));
+}
+
+/// A frame whose profile has these samples: site, fate, depth, size and weight.
+fn profiled(elapsed_ms: u64, samples: &[(&str, Fate, usize, u64, u64)]) -> FrameData {
+    let mut sites = BTreeMap::new();
+    let mut depths = BTreeMap::<_, Sizes>::new();
+    for &(name, fate, depth, size_ns, weight) in samples {
+        let site = sites.entry(name).or_insert_with(|| SparkSite::named(name.into()));
+        site.add_fate(fate, weight);
+        site.sizes.add(size_ns, weight);
+        depths.entry(depth).or_default().add(size_ns, weight);
+    }
+    let depths = depths.into_iter().map(|(depth, sizes)| SparkDepth { depth, sizes }).collect();
+    let profile = SparkProfile { making_ns: 0, sites: sites.into_values().collect(), depths };
+    FrameData { sparks: Some(profile), ..frame(elapsed_ms, &[]) }
+}
+
+#[test]
+fn a_window_holds_only_its_own_spark_samples() {
+    let samples = [
+        ("a", Fate::Inlined, 0, 9000, 50),
+        ("a", Fate::Converted, 0, 5000, 1),
+        ("b", Fate::Inlined, 2, 40, 3),
+        ("b", Fate::Converted, 2, 2000, 1),
+    ];
+    let (earlier, later) = (profiled(1, &samples[..1]), profiled(2, &samples));
+    let profile = Window::between(&earlier, &later).spark_profile().unwrap();
+    let sites = profile.sites.iter().map(|it| (&*it.site, it.samples, it.share_of(Fate::Inlined)));
+    assert_eq!(Vec::from_iter(sites), [("b", 2, Some(0.75)), ("a", 1, Some(0.0))]);
+    let means = profile.depths.iter().map(Sizes::mean_ns);
+    assert_eq!(Vec::from_iter(means), [Some(5000), None, Some(530)]);
+    assert_eq!(profile.sizes().share_under_microsecond(), Some(0.6));
+    assert_eq!(profile.sizes().shares()[..3], [Some(0.6), Some(0.0), Some(0.4)]);
+
+    let fallen = Window::between(&later, &profiled(3, &samples[..1])).spark_profile().unwrap();
+    assert!(fallen.sites.is_empty() && fallen.sizes().samples == 0);
+    assert!(Window::since_start(&frame(1, &[])).spark_profile().is_none());
+}
+
+#[test]
+fn a_stray_sample_does_not_move_the_cutoff() {
+    let mut samples = vec![("a", Fate::Inlined, 0, 500, 1)];
+    for (depth, size_ns, weight) in [(1, 50_000, 1), (2, 5000, 2), (4, 500, 15)] {
+        samples.extend([("a", Fate::Inlined, depth, size_ns, weight); 3]);
+    }
+    samples.push(("a", Fate::Inlined, 5, MS, 45));
+    let profile = Window::since_start(&profiled(1, &samples)).spark_profile().unwrap();
+    assert_eq!(profile.cutoff(1000), Some(Cutoff { depth: 4, kept: 0.1 }));
+    assert_eq!(profile.cutoff(10_000), Some(Cutoff { depth: 2, kept: 0.04 }));
+    assert_eq!(profile.cutoff(100), None);
+}
+
+#[test]
+fn the_share_of_making_sparks_is_of_busy_time_and_capped() {
+    let with = |elapsed_ms, busy_ns, making_ns| FrameData {
+        sparks: Some(SparkProfile { making_ns, ..SparkProfile::default() }),
+        ..frame(elapsed_ms, &[&[(TimeBusy, busy_ns)]])
+    };
+    let before = frame(1, &[&[(TimeBusy, 100)]]);
+    assert_eq!(Window::since_start(&before).making_share(), None);
+    assert_eq!(Window::between(&before, &with(2, 200, 25)).making_share(), Some(0.25));
+    assert_eq!(Window::between(&with(2, 200, 25), &with(3, 210, 99)).making_share(), Some(1.0));
+    assert_eq!(Window::between(&with(2, 200, 25), &with(3, 200, 25)).making_share(), None);
 }

@@ -1,8 +1,27 @@
-//! Who took tasks from whom during a window.
+//! Who took work from whom during a window.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::{Before, Window};
+use crate::stats::frame::ProcessorData;
+
+/// Which thefts to count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loot {
+    /// Those of tasks and of sparks.
+    All,
+    /// Only those of sparks.
+    Sparks,
+}
+
+impl Loot {
+    fn of(self, thief: &ProcessorData) -> Option<&BTreeMap<u32, u64>> {
+        match self {
+            Self::All => thief.stolen_from.as_ref(),
+            Self::Sparks => thief.sparks_stolen_from.as_ref(),
+        }
+    }
+}
 
 /// Thefts between groups of neighbouring processors: a row per thief, a column per victim.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,10 +53,10 @@ impl TheftMatrix {
 
 impl Window<'_> {
     /// The thefts in at most `most_groups` rows and columns, if the source records victims.
-    pub fn thefts(&self, most_groups: usize) -> Option<TheftMatrix> {
+    pub fn thefts(&self, loot: Loot, most_groups: usize) -> Option<TheftMatrix> {
         let elapsed_ns = self.elapsed_ns()?;
         let processors = &self.later.processors;
-        processors.iter().find(|processor| processor.stolen_from.is_some())?;
+        processors.iter().find(|processor| loot.of(processor).is_some())?;
         let group_size = processors.len().div_ceil(most_groups.max(1));
         let groups: Vec<u32> = processors.iter().step_by(group_size).map(|it| it.id).collect();
         let group_of: HashMap<u32, usize> =
@@ -47,11 +66,11 @@ impl Window<'_> {
         for (before, thief) in self.processor_pairs() {
             let earlier = match before {
                 Before::Start => None,
-                Before::Was(was) => was.stolen_from.as_ref(),
+                Before::Was(was) => loot.of(was),
                 Before::Unlisted => continue,
             };
             let row = group_of[&thief.id] * groups.len();
-            for (victim, now) in thief.stolen_from.iter().flatten() {
+            for (victim, now) in loot.of(thief).into_iter().flatten() {
                 let rise = now.checked_sub(*earlier.and_then(|it| it.get(victim)).unwrap_or(&0));
                 if rise != Some(0)
                     && let Some(column) = group_of.get(victim)

@@ -31,6 +31,8 @@ pub enum TerminalEvent {
 
 pub(super) fn forward_signals(events: Sender<Event>) -> Result<(), Error> {
     let handled = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGTSTP, SIGCONT, SIGWINCH];
+    // Under `nohup` the run is meant to outlive its terminal.
+    let handled = handled.into_iter().filter(|&signal| signal != SIGHUP || !is_ignored(SIGHUP));
     let mut signals = Signals::new(handled).map_err(Error::cannot("handle signals"))?;
     spawn("signals", move || {
         for signal in &mut signals {
@@ -44,6 +46,15 @@ pub(super) fn forward_signals(events: Sender<Event>) -> Result<(), Error> {
         }
     })
     .map(drop)
+}
+
+/// Only Linux tells this without `sigaction`. Elsewhere the answer is no.
+fn is_ignored(signal: i32) -> bool {
+    let status = std::fs::read("/proc/self/status").unwrap_or_default();
+    let status = String::from_utf8_lossy(&status);
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let mask = mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok());
+    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
 }
 
 pub(super) fn forward_input(events: Sender<Event>) -> Result<(), Error> {

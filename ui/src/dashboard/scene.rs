@@ -12,7 +12,17 @@ pub struct Scene<'a> {
     pub window: Window<'a>,
     /// How the totals changed in that window.
     pub total: Change,
+    pub work: Work,
     moment: &'a Moment,
+}
+
+/// The kinds of work in the window and in the graphs, which decide what gets the room.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Work {
+    /// Also when there is no work at all.
+    Tasks,
+    Sparks,
+    Both,
 }
 
 /// A number and how it reads. One that the source lacks reads as a dash.
@@ -31,7 +41,17 @@ impl<'a> Scene<'a> {
             Mode::Rate => moment.interval(),
             Mode::Total => Window::since_start(&moment.frame),
         };
-        Self { frame: &moment.frame, mode, window, total: window.total(), moment }
+        let total = window.total();
+        let has = |counters: &[Counter]| {
+            let mut changes = moment.trend.iter().map(|it| &it.total).chain([&total]);
+            changes.any(|change| change.delta(counters) > Some(0))
+        };
+        let work = match (has(&[Counter::TasksRuns]), has(&Counter::SPARK_CALLS)) {
+            (_, false) => Work::Tasks,
+            (false, true) => Work::Sparks,
+            (true, true) => Work::Both,
+        };
+        Self { frame: &moment.frame, mode, window, total, work, moment }
     }
 
     /// The last interval, whatever the mode.
@@ -53,6 +73,14 @@ impl<'a> Scene<'a> {
         match self.mode {
             Mode::Rate => Figure::rate(change.rate(counters), unit),
             Mode::Total => Figure::amount(change.delta(counters), unit),
+        }
+    }
+
+    /// Like [`Self::figure`], for a number of events in the window that no one counter gives.
+    pub fn count(&self, events: Option<u64>) -> Figure {
+        match self.mode {
+            Mode::Rate => Figure::rate(events.map(|it| self.total.per_second(it)), Unit::Count),
+            Mode::Total => Figure::count(events),
         }
     }
 

@@ -20,14 +20,21 @@ const COLUMNS: &[Column] = &[
     ("time", 7, |window, _| format!("{:.2}", window.frame().elapsed_ns as f64 / 1e9)),
     ("busy", 4, |_, change| or_absent(change.time_shares().busy, percent)),
     ("runs/s", 6, |_, change| rate(change, &[TasksRuns])),
+    ("sparks/s", 8, |_, change| rate(change, &Counter::SPARK_CALLS)),
     ("ready", 5, |window, _| level(window, Gauge::TasksReady)),
     ("alive", 5, |window, _| level(window, Gauge::TasksAlive)),
-    ("steals/s", 8, |_, change| rate(change, &Change::THEFTS.map(|route| route.success))),
+    ("steals/s", 8, |_, change| rate(change, &Change::STEALS)),
     ("hit", 4, |_, change| or_absent(change.hit_rate(&Change::THEFTS), percent)),
     ("halts/s", 7, |_, change| rate(change, &[SleepHalts])),
     ("yields/s", 8, |_, change| rate(change, &[PreemptYield])),
     ("held", 4, |window, _| {
-        window.frame().processors.iter().filter(|it| it.held_ns.is_some()).count().to_string()
+        window
+            .frame()
+            .processors
+            .iter()
+            .filter(|it| it.held_by_task_ns().is_some())
+            .count()
+            .to_string()
     }),
     ("wait-p99", 8, |window, _| {
         let waits = window.latency(LatencyKind::ReadyWait).and_then(|it| it.percentiles());

@@ -170,6 +170,18 @@ fn a_held_processor_is_named_with_its_site() {
 }
 
 #[test]
+fn the_sparks_tab_names_the_call_site_of_a_real_workload() {
+    let mut terminal = Terminal::watching(command("watch fib -p 2 --interval 50ms"));
+    terminal.wait_for("making sparks");
+    terminal.type_in("3r");
+    for text in ["TOTALS", "inlined", "mean size by depth", "cut-off", "fib.rs:"] {
+        terminal.wait_for(text);
+    }
+    terminal.type_in("q");
+    assert_ends_well(terminal, 1);
+}
+
+#[test]
 fn the_mouse_works_unless_it_is_turned_off() {
     let mut terminal = Terminal::watching(command(IDLE));
     assert_ne!(terminal.screen().mouse_protocol_mode(), vt100::MouseProtocolMode::None);

@@ -2,6 +2,8 @@
 
 use std::io::{PipeWriter, Read, pipe};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use rustix::process::Signal;
 use serde_json::Value;
@@ -63,6 +65,8 @@ fn a_duration_ends_the_run() {
 
 #[test]
 fn each_ending_signal_gives_the_last_frame_and_the_summary() {
+    // If the tests run under `nohup`, a handler here keeps children from ignoring SIGHUP too.
+    signal_hook::flag::register(Signal::HUP.as_raw(), Arc::new(AtomicBool::new(false))).unwrap();
     for signal in ENDING_SIGNALS {
         let running = idle_json();
         send(running.child.id(), signal);
@@ -70,6 +74,19 @@ fn each_ending_signal_gives_the_last_frame_and_the_summary() {
         assert_ended_well(&ended, 1);
         assert_only_the_final_frame_is_last(&ended);
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn sighup_stays_ignored_as_under_nohup() {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", &format!("trap '' HUP; exec \"$0\" {IDLE}"), BINARY]).env_clear();
+    let running = Piped::start(shell.stdout(Stdio::piped()).stderr(Stdio::piped()));
+    wait_for_text("runs/s", 1, || running.stdout.text());
+    send(running.child.id(), Signal::HUP);
+    wait_for_text("\n", running.stdout.text().lines().count() + 5, || running.stdout.text());
+    send(running.child.id(), Signal::TERM);
+    assert_ended_well(&running.end(), 1);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //!  sparktop  api · pid 4242 · 4 processors · 00:42                    ● live 250ms
-//!  1 Overview  2 Processors  3 Latency  4 Tasks  5 Counters             rate total
+//!  1 Overview  2 Processors  3 Sparks  4 Latency  5 Tasks  6 Counters   rate total
 //!  3/9 churn  The caption, on up to two lines
 //! ╭ the tab ─────────────────────────────────────────────────────────────────────╮
 //! ╰──────────────────────────────────────────────────────────────────────────────╯

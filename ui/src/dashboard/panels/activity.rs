@@ -7,16 +7,16 @@ use sparktop::tools::Counter::*;
 use sparktop::tools::{Change, Gauge};
 
 use super::trend::Trend;
-use crate::dashboard::scene::Scene;
+use crate::dashboard::scene::{Scene, Work};
 use crate::dashboard::widgets::{Canvas, Cell, graph, last_row};
 use crate::look::palette::{DELAY, FLOW, LOAD, PRESSURE};
 
 pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene) {
     let inner = canvas.panel(area, "scheduler".bold());
-    let signs = [
+    let mut signs = vec![
         Trend::gauge(scene, "ready", Gauge::TasksReady, FLOW),
         Trend::gauge(scene, "alive", Gauge::TasksAlive, FLOW),
-        Trend::counter(scene, "steals", &Change::THEFTS.map(|route| route.success), LOAD),
+        Trend::counter(scene, "steals", &Change::STEALS, LOAD),
         Trend::counter(scene, "halts", &[SleepHalts], DELAY),
         Trend::counter(scene, "wakes", &[SleepWakes], DELAY),
         Trend::gauge(scene, "stand-ins", Gauge::PreemptStandIns, PRESSURE),
@@ -27,6 +27,17 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene) {
         Trend::counter(scene, "moved", &[PopMoved], FLOW),
         Trend::counter(scene, "extern", &[PushExternSuccess], FLOW),
     ];
+    let of_sparks = [
+        Trend::counter(scene, "stolen", &[SparksStolen], LOAD),
+        Trend::gauge(scene, "in pools", Gauge::SparksRemaining, FLOW),
+        Trend::counter(scene, "waits", &[SparksWaits], DELAY),
+    ];
+    match scene.work {
+        Work::Tasks => {}
+        // They take the place of the first three, which are of tasks.
+        Work::Sparks => drop(signs.splice(..3, of_sparks)),
+        Work::Both => drop(signs.splice(3..3, of_sparks)),
+    }
     // Taller graphs are worth losing the last few signs for.
     let height = ((inner.height + 9) / signs.len() as u16).max(1);
     let rows =

@@ -69,8 +69,8 @@ const HELD: Style = Style::new().fg(RED).reversed().bold();
 fn draw_meter(canvas: &mut Canvas, tile: Rect, processor: &ProcessorData, change: &Change) {
     canvas.right(Rect { width: 3, ..tile }, processor.id.to_string().fg(MUTED));
     let rest = indent(tile, 4);
-    if processor.held_ns.is_some() {
-        canvas.left(rest, format!("! held {}", Figure::time(processor.held_ns).text));
+    if processor.held_by_task_ns().is_some() {
+        canvas.left(rest, format!("! held {}", Figure::time(processor.held_by_task_ns()).text));
         return canvas.restyle(rest, HELD);
     }
     let shares = change.time_shares();
@@ -80,7 +80,7 @@ fn draw_meter(canvas: &mut Canvas, tile: Rect, processor: &ProcessorData, change
 
 fn draw_block(canvas: &mut Canvas, tile: Rect, processor: &ProcessorData, change: &Change) {
     let (symbol, style) = match change.time_shares().busy {
-        _ if processor.held_ns.is_some() => ('!', HELD),
+        _ if processor.held_by_task_ns().is_some() => ('!', HELD),
         None => ('–', MUTED.into()),
         Some(..0.005) => ('·', FAINT.into()),
         // A full block would merge with the row above.

@@ -1,8 +1,8 @@
-//! Making held processors stand out, however many processors there are.
+//! Making processors that tasks hold stand out, however many processors there are.
 
 use ratatui::layout::Rect;
-use sparktop::tools::ProcessorData;
 use sparktop::tools::units::{self, printable};
+use sparktop::tools::{Doing, ProcessorData};
 
 use crate::dashboard::scene::Scene;
 use crate::dashboard::widgets::{Canvas, text};
@@ -15,8 +15,10 @@ pub fn framed<T>(
     scene: &Scene,
     draw: impl FnOnce(&mut Canvas) -> T,
 ) -> T {
-    let held = scene.frame.processors.iter().filter(|processor| processor.held_ns.is_some());
-    let Some(longest) = held.clone().rev().max_by_key(|processor| processor.held_ns) else {
+    let held =
+        scene.frame.processors.iter().filter(|processor| processor.held_by_task_ns().is_some());
+    let Some(longest) = held.clone().rev().max_by_key(|processor| processor.held_by_task_ns())
+    else {
         return draw(canvas);
     };
     let usual = std::mem::replace(&mut canvas.border, RED);
@@ -33,9 +35,18 @@ pub fn framed<T>(
     drawn
 }
 
+/// What a processor that no task holds is doing, such as `halted` or `spark 1.20s`.
+pub fn occupation(processor: &ProcessorData) -> String {
+    let Some(doing @ (Doing::Spark | Doing::Install | Doing::Wait)) = processor.doing else {
+        return processor.state.word().to_owned();
+    };
+    let length = processor.held_ns.map(|ns| format!(" {}", units::time(ns)));
+    format!("{}{}", doing.word(), length.unwrap_or_default())
+}
+
 /// Such as `held 1.20s, sleeping, by src/main.rs:41`. The site gives way to fit in `width`.
 pub fn describe(processor: &ProcessorData, width: u16) -> String {
-    let mut words = format!("held {}", units::or_absent(processor.held_ns, units::time));
+    let mut words = format!("held {}", units::or_absent(processor.held_by_task_ns(), units::time));
     if let Some(state) = processor.os_state {
         words += &format!(", {}", state.word());
     }

@@ -1,13 +1,18 @@
 //! The panels, one to a file. Each draws part of a scene in whatever area a tab gives it.
 
 pub mod activity;
+pub mod cutoff;
+pub mod depths;
+pub mod fates;
 pub mod heat_map;
 pub mod held;
 pub mod histogram;
 pub mod percentiles;
+pub mod pools;
 pub mod processor_detail;
 pub mod processor_table;
 pub mod shares;
 pub mod site_table;
+pub mod spark_sites;
 pub mod thefts;
 pub mod trend;

@@ -58,10 +58,10 @@ pub fn draw(
 }
 
 fn work(processor: &ProcessorData, width: u16) -> Line<'static> {
-    if processor.held_ns.is_some() {
+    if processor.held_by_task_ns().is_some() {
         return held::describe(processor, width).fg(RED).bold().into();
     }
-    let state = format!("{} ", processor.state.word());
+    let state = format!("{} ", held::occupation(processor));
     let site = processor.site.as_deref().map(printable).unwrap_or_default();
     let site = text::tail(&site, width.saturating_sub(state.len() as u16));
     vec![state.into(), site.fg(MUTED)].into()

@@ -1,19 +1,28 @@
-//! How a whole divides: tasks by the way they were found, and time by what it went on.
+//! How a whole divides: work by the way it was found, and time by what it went on.
 
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Stylize};
-use sparktop::tools::Route;
+use sparktop::tools::{Counter, Route};
 
-use crate::dashboard::scene::{Figure, Scene};
+use crate::dashboard::scene::{Figure, Scene, Work};
 use crate::dashboard::widgets::{Canvas, Cell, meter};
 use crate::look::palette::{AMBER, FLOW, Gradient, LOAD, MUTED};
 
-pub const ORIGINS_HEIGHT: u16 = Route::POPS.len() as u16 + 2;
 pub const TIME_HEIGHT: u16 = 5;
 
+fn origins(scene: &Scene) -> impl Iterator<Item = (&'static str, Counter)> {
+    let sparks = (scene.work != Work::Tasks).then_some(("spark", Counter::SparksConverted));
+    sparks.into_iter().chain(Route::POPS.map(|route| (route.name, route.success)))
+}
+
+pub fn origins_height(scene: &Scene) -> u16 {
+    origins(scene).count() as u16 + 2
+}
+
 pub fn draw_origins(canvas: &mut Canvas, area: Rect, scene: &Scene) {
-    let parts = Route::POPS.map(|route| (route.name, scene.total.share_of_pops(route), FLOW));
+    let part = |(name, counter)| (name, scene.total.share_of_work(counter), FLOW);
+    let parts: Vec<_> = origins(scene).map(part).collect();
     draw(canvas, area, "where work came from", &parts);
 }
 

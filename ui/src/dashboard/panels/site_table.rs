@@ -16,7 +16,7 @@ pub fn table<'a>(scene: &'a Scene, title: &'a str) -> Table<'a, SiteChange<'a>> 
     };
     let holding = |row: &SiteChange| {
         let holds = scene.frame.processors.iter().filter(|processor| {
-            processor.held_ns.is_some() && processor.site.as_ref() == Some(&row.site.site)
+            processor.held_by_task_ns().is_some() && processor.site.as_ref() == Some(&row.site.site)
         });
         Figure::count(Some(holds.count() as u64))
     };

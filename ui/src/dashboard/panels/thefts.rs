@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 use ratatui::style::Stylize;
 use sparktop::tools::units::ABSENT;
-use sparktop::tools::{TheftMatrix, Unit};
+use sparktop::tools::{Loot, TheftMatrix, Unit};
 
 use crate::dashboard::scene::{Figure, Scene};
 use crate::dashboard::state::Mode;
@@ -14,11 +14,14 @@ use crate::look::palette::{FAINT, MUTED, PRESSURE};
 const GUTTER: u16 = 4;
 const NARROWEST_CELL: u16 = 2;
 const NARROWEST_WITH_NUMBER: u16 = 5;
+const NARROWEST_WITH_WHOLE_KEY: u16 = 29;
 const SHADES: [char; 4] = ['░', '▒', '▓', '█'];
 
-pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene) {
-    let inner =
-        canvas.panel(area, vec![scene.title("steals").bold(), " thief ↓ victim →".fg(MUTED)]);
+pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, loot: Loot) {
+    let noun = if loot == Loot::Sparks { "stolen" } else { "steals" };
+    let key =
+        if area.width >= NARROWEST_WITH_WHOLE_KEY { " thief ↓ victim →" } else { " thief ↓" };
+    let inner = canvas.panel(area, vec![scene.title(noun).bold(), key.fg(MUTED)]);
     let (width, height) = (inner.width.saturating_sub(GUTTER), inner.height.saturating_sub(1));
     let room = usize::from((width / NARROWEST_CELL).min(height));
     if room == 0 {
@@ -27,7 +30,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene) {
     // Groups of a power of two begin at round ids.
     let count = scene.frame.processors.len();
     let Some(matrix) =
-        scene.window.thefts(count.div_ceil(count.div_ceil(room).next_power_of_two()))
+        scene.window.thefts(loot, count.div_ceil(count.div_ceil(room).next_power_of_two()))
     else {
         return canvas.centre(inner, ABSENT.fg(MUTED));
     };
@@ -49,6 +52,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene) {
     }
     let grouping = match matrix.group_size {
         1 => String::new(),
+        size if area.width < NARROWEST_WITH_WHOLE_KEY => format!("by {size} · "),
         size => format!("groups of {size} · "),
     };
     canvas.footnote(

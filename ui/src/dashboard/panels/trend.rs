@@ -5,7 +5,7 @@ use ratatui::style::Stylize;
 use sparktop::tools::units::{self, ABSENT};
 use sparktop::tools::{Change, Counter, Digest, Gauge, Load, Metric, Unit};
 
-use crate::dashboard::scene::{Figure, Scene, Series};
+use crate::dashboard::scene::{Figure, Scene, Series, Work};
 use crate::dashboard::widgets::{Canvas, graph};
 use crate::look::palette::{FLOW, Gradient, LOAD, MUTED};
 
@@ -41,28 +41,52 @@ impl Trend {
         }
     }
 
+    pub fn time_share(scene: &Scene, noun: &str, counter: Counter, gradient: Gradient) -> Self {
+        Self {
+            title: noun.to_owned(),
+            figure: Figure::percent(scene.total.share_of_time(counter)),
+            series: scene.series(|digest| digest.total.share_of_time(counter)),
+            gradient,
+            unit: None,
+        }
+    }
+
+    /// The share of busy time that goes to making sparks. The `~` marks it as an estimate.
+    pub fn making(scene: &Scene) -> Self {
+        let mut figure = Figure::percent(scene.window.making_share());
+        if figure.text.starts_with(|first: char| first.is_ascii_digit()) {
+            figure.text.insert(0, '~');
+        }
+        let series = scene.series(|digest| digest.making_share);
+        Self { title: "making sparks".to_owned(), figure, series, gradient: FLOW, unit: None }
+    }
+
     pub fn busy(scene: &Scene) -> Self {
-        Self::load("busy".to_owned(), &scene.total, scene.series(|it| it.total.time_shares().busy))
+        Self::time_share(scene, "busy", Counter::TimeBusy, LOAD)
     }
 
     pub fn processor_busy(scene: &Scene, id: u32, change: &Change) -> Self {
         let series = scene.series(|digest| Some(load_of(digest, id)?.busy?.into()));
-        Self::load(format!("#{id} busy"), change, series)
+        let figure = Figure::percent(change.time_shares().busy);
+        Self { title: format!("#{id} busy"), figure, series, gradient: LOAD, unit: None }
     }
 
-    pub fn processor_runs(scene: &Scene, id: u32, change: &Change) -> Self {
+    /// Its polls, or its sparks if there are no polls.
+    pub fn processor_work(scene: &Scene, id: u32, change: &Change) -> Self {
+        let of_sparks = scene.work == Work::Sparks;
+        let (noun, counters): (_, &[Counter]) = if of_sparks {
+            ("sparks", &Counter::SPARK_CALLS)
+        } else {
+            ("runs", &[Counter::TasksRuns])
+        };
+        let rate = |load: &Load| if of_sparks { load.sparks } else { load.runs };
         Self {
-            title: scene.title(&format!("#{id} runs")),
-            figure: scene.figure(change, &[Counter::TasksRuns]),
-            series: scene.series(|digest| Some(load_of(digest, id)?.runs?.into())),
+            title: scene.title(&format!("#{id} {noun}")),
+            figure: scene.figure(change, counters),
+            series: scene.series(|digest| Some(rate(load_of(digest, id)?)?.into())),
             gradient: FLOW,
             unit: Some(Unit::Count),
         }
-    }
-
-    fn load(title: String, change: &Change, series: Series) -> Self {
-        let figure = Figure::percent(change.time_shares().busy);
-        Self { title, figure, series, gradient: LOAD, unit: None }
     }
 
     pub fn draw(&self, canvas: &mut Canvas, area: Rect, scene: &Scene) {

@@ -4,7 +4,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use sparktop::Frame;
-use sparktop::tools::{Digest, Load, ProcessorData, Site, Window};
+use sparktop::tools::{
+    Digest, Fate, Load, ProcessorData, Site, SparkDepth, SparkProfile, SparkSite, Window,
+};
 
 use crate::source::{Caption, Update};
 
@@ -78,14 +80,22 @@ impl History {
 fn bytes_for(frame: &Frame) -> usize {
     // Tree nodes are about half full.
     const PER_VICTIM: usize = 2 * size_of::<(u32, u64)>();
-    let victims =
-        frame.processors.iter().flat_map(|it| &it.stolen_from).map(|victims| victims.len());
+    let thefts = frame.processors.iter().flat_map(|it| [&it.stolen_from, &it.sparks_stolen_from]);
+    let victims = thefts.flatten().map(|victims| victims.len());
     let latencies = [&frame.latency.ready_wait, &frame.latency.run].into_iter().flatten();
     size_of::<(Moment, Frame, Digest, [Arc<Digest>; TREND_POINTS])>()
         + frame.processors.len() * size_of::<(ProcessorData, Load)>()
         + victims.sum::<usize>() * PER_VICTIM
         + latencies.map(|it| it.histogram().distinct_values()).sum::<usize>() * size_of::<u64>()
         + frame.sites.iter().map(|it| size_of::<Site>() + it.site.len()).sum::<usize>()
+        + frame.sparks.as_ref().map_or(0, bytes_for_sparks)
+}
+
+fn bytes_for_sparks(profile: &SparkProfile) -> usize {
+    // A site's fates take one tree node, which has room for eleven.
+    const PER_SITE: usize = size_of::<(SparkSite, [(Fate, u64); 11])>();
+    profile.sites.iter().map(|it| PER_SITE + it.site.len()).sum::<usize>()
+        + profile.depths.len() * size_of::<SparkDepth>()
 }
 
 #[cfg(test)]
@@ -117,6 +127,17 @@ mod tests {
         let history = filled(TREND_POINTS + 10, 256);
         assert!(history.bytes <= MOST_BYTES && history.moments.len() < TREND_POINTS / 2);
         assert_eq!(history.newest().unwrap().trend.len(), TREND_POINTS);
+    }
+
+    #[test]
+    fn spark_profiles_and_thefts_count_towards_the_size() {
+        let mut frame = Frame::clone(&filled(1, 1).newest().unwrap().frame);
+        let plain = bytes_for(&frame);
+        frame.processors[0].sparks_stolen_from = Some([(1, 1)].into());
+        let with_thefts = bytes_for(&frame);
+        frame.sparks.get_or_insert_default().sites = vec![SparkSite::default(); 1000];
+        assert!(plain < with_thefts);
+        assert!(bytes_for(&frame) > with_thefts + 1000 * size_of::<SparkSite>());
     }
 
     #[test]

@@ -4,6 +4,7 @@ mod counters;
 mod latency;
 mod overview;
 mod processors;
+mod sparks;
 mod tasks;
 
 use ratatui::layout::Rect;
@@ -22,6 +23,7 @@ pub struct Tab {
 pub const TABS: &[Tab] = &[
     Tab { title: "Overview", draw: overview::draw },
     Tab { title: "Processors", draw: processors::draw },
+    Tab { title: "Sparks", draw: sparks::draw },
     Tab { title: "Latency", draw: latency::draw },
     Tab { title: "Tasks", draw: tasks::draw },
     Tab { title: "Counters", draw: counters::draw },

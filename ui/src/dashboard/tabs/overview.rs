@@ -1,7 +1,7 @@
 //! Is the scheduler healthy?
 //!
 //! ```text
-//! ╭ runs/s ──────────────────╮╭ where work came from ╮
+//! ╭ runs/s, sparks/s or both ╮╭ where work came from ╮
 //! ╰──────────────────────────╯╰──────────────────────╯
 //! ╭ busy ──────╮╭ ready wait ╮╭ scheduler ───────────╮
 //! ╰────────────╯╰────────────╯╰──────────────────────╯
@@ -21,10 +21,10 @@ use crate::dashboard::panels::trend::Trend;
 use crate::dashboard::panels::{
     activity, heat_map, held, percentiles, processor_table, shares, site_table,
 };
-use crate::dashboard::scene::Scene;
+use crate::dashboard::scene::{Scene, Work};
 use crate::dashboard::state::List;
 use crate::dashboard::widgets::{Canvas, table_height};
-use crate::look::palette::FLOW;
+use crate::look::palette::{DELAY, FLOW};
 
 const SHORTEST_WITH_SITES: u16 = 34;
 const MOST_SITES: usize = 5;
@@ -32,6 +32,7 @@ const SHORTEST_GRAPHS: u16 = 4;
 const SHORTEST_WITH_TWO_ROWS_OF_GRAPHS: u16 = 11;
 const SHORTEST_WITH_TIME_SHARES: u16 = 20;
 const NARROWEST_WITH_SIDEBAR: u16 = 64;
+const NARROWEST_WITH_RUNS_AND_SPARKS: u16 = 38;
 /// Under a heat map, the table is worth having from this height.
 const SHORTEST_TABLE: u16 = 6;
 
@@ -52,7 +53,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
         held::framed(canvas, map, scene, |canvas| heat_map::draw(canvas, map, scene));
         processors.title = "held longest, then busiest";
         processors.rows.sort_by_key(|(processor, change)| {
-            Reverse((processor.held_ns, change.delta(&[Counter::TimeBusy])))
+            Reverse((processor.held_by_task_ns(), change.delta(&[Counter::TimeBusy])))
         });
         processors.draw(canvas, table, list);
     }
@@ -76,8 +77,7 @@ fn processor_heights(area: Rect, count: usize, list: &List) -> [u16; 2] {
 
 fn draw_graphs(canvas: &mut Canvas, area: Rect, scene: &Scene) {
     if area.height < SHORTEST_GRAPHS {
-        return Trend::counter(scene, "runs", &[Counter::TasksRuns], FLOW)
-            .draw(canvas, area, scene);
+        return draw_throughput(canvas, area, scene);
     }
     let sidebar =
         if area.width >= NARROWEST_WITH_SIDEBAR { (area.width * 3 / 10).max(26) } else { 0 };
@@ -91,17 +91,34 @@ fn draw_graphs(canvas: &mut Canvas, area: Rect, scene: &Scene) {
     } else {
         halves.areas(main)
     };
-    Trend::counter(scene, "runs", &[Counter::TasksRuns], FLOW).draw(canvas, runs, scene);
-    percentiles::draw_brief(canvas, waits, scene, LatencyKind::ReadyWait);
+    draw_throughput(canvas, runs, scene);
+    if scene.work == Work::Sparks {
+        Trend::making(scene).draw(canvas, waits, scene);
+    } else {
+        percentiles::draw_brief(canvas, waits, scene, LatencyKind::ReadyWait);
+    }
 
     let time = if area.height >= SHORTEST_WITH_TIME_SHARES { shares::TIME_HEIGHT } else { 0 };
-    let origins = match area.height.saturating_sub(shares::ORIGINS_HEIGHT) {
+    let origins = match area.height.saturating_sub(shares::origins_height(scene)) {
         ..3 => area.height,
-        _ => shares::ORIGINS_HEIGHT,
+        _ => shares::origins_height(scene),
     };
     let [origins, time, rest] =
         Layout::vertical([Length(origins), Length(time), Fill(1)]).areas(sidebar);
     shares::draw_origins(canvas, origins, scene);
     shares::draw_time(canvas, time, scene);
     activity::draw(canvas, rest, scene);
+}
+
+fn draw_throughput(canvas: &mut Canvas, area: Rect, scene: &Scene) {
+    let [runs, sparks] = match scene.work {
+        Work::Tasks => [area, Rect::ZERO],
+        Work::Sparks => [Rect::ZERO, area],
+        Work::Both if area.width < NARROWEST_WITH_RUNS_AND_SPARKS => {
+            Layout::vertical([Fill(1); 2]).areas(area)
+        }
+        Work::Both => Layout::horizontal([Fill(1); 2]).areas(area),
+    };
+    Trend::counter(scene, "runs", &[Counter::TasksRuns], FLOW).draw(canvas, runs, scene);
+    Trend::counter(scene, "sparks", &Counter::SPARK_CALLS, DELAY).draw(canvas, sparks, scene);
 }

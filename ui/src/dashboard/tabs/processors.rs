@@ -11,7 +11,7 @@
 
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
-use sparktop::tools::Change;
+use sparktop::tools::{Change, Loot};
 
 use crate::dashboard::panels::trend::Trend;
 use crate::dashboard::panels::{held, processor_detail, processor_table, thefts};
@@ -43,13 +43,12 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
     if let Some((processor, change)) = selected {
         let [busy, runs] = Layout::horizontal([Fill(1); 2]).areas(graphs);
         Trend::processor_busy(scene, processor.id, &change).draw(canvas, busy, scene);
-        Trend::processor_runs(scene, processor.id, &change).draw(canvas, runs, scene);
+        Trend::processor_work(scene, processor.id, &change).draw(canvas, runs, scene);
         processor_detail::draw(canvas, detail, scene, processor, &change);
     }
     let [steals, matrix] = graph_above(right, table_height(count).max(detail_height));
-    let successes = Change::THEFTS.map(|route| route.success);
-    Trend::counter(scene, "all steals", &successes, PRESSURE).draw(canvas, steals, scene);
-    thefts::draw(canvas, matrix, scene);
+    Trend::counter(scene, "all steals", &Change::STEALS, PRESSURE).draw(canvas, steals, scene);
+    thefts::draw(canvas, matrix, scene, Loot::All);
 }
 
 /// Gives a graph what a panel of this height leaves, if that is enough for one.

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use sparktop::tools::Counter::*;
 use sparktop::tools::{
-    FrameData, Gauge, Latency, OsState, Process, ProcessorData, Site, Source, State,
+    Doing, Fate, FrameData, Gauge, Latency, OsState, Process, ProcessorData, Site, Source,
+    SparkDepth, SparkProfile, SparkSite, State,
 };
 
 use crate::source::{Caption, Update};
@@ -96,6 +97,67 @@ fn work(processor: &mut ProcessorData, wave: u64, processors: u32) {
 
 pub fn typical(processors: u32) -> Vec<Update> {
     rich("api", processors, "src/main.rs:41")
+}
+
+/// A fork-join program with no tasks, whose processors have all been at it for a long time.
+pub fn fork_join(processors: u32, site: &str) -> Vec<Update> {
+    run(empty("tree", processors), |frame| {
+        let wave = 4 + (frame.seq % 16).abs_diff(8);
+        for processor in &mut frame.processors {
+            spark(processor, wave, processors);
+        }
+        let pools = frame.processors.iter().filter_map(|it| it.gauges.get(Gauge::SparksRemaining));
+        frame.gauges.set(Gauge::SparksRemaining, pools.sum());
+        sample(frame.sparks.get_or_insert_default(), site, processors);
+    })
+}
+
+fn spark(processor: &mut ProcessorData, wave: u64, processors: u32) {
+    let rises = [
+        (TimeBusy, 240 * MS),
+        (TimeSearch, 10 * MS),
+        (TimeHalted, 0),
+        (TasksRuns, 0),
+        (SparksCreated, wave * 1_000_101),
+        (SparksFizzled, wave * 1_000_100),
+        (SparksInlined, wave * 1_000_000),
+        (SparksConverted, wave),
+        (SparksStolen, wave),
+        (SparksPruned, 0),
+        (SparksDud, 0),
+        (SparksOverflowed, 0),
+        (SparksWaits, 2),
+        (SparksWait, 5 * MS),
+    ];
+    rises.into_iter().for_each(|(counter, rise)| processor.counters.add(counter, rise));
+    processor
+        .gauges
+        .set(Gauge::SparksRemaining, wave + u64::from(processor.id / 16 + processor.id % 3));
+    let doing = [Doing::Install, Doing::Spark, Doing::Wait][processor.id as usize % 3];
+    (processor.state, processor.doing) = (State::Running, Some(doing));
+    processor.held_ns = Some(1200 * MS);
+    let victim = (processor.id + 1) % processors;
+    *processor.sparks_stolen_from.get_or_insert_default().entry(victim).or_default() += wave;
+    processor.stolen_from = processor.sparks_stolen_from.clone();
+}
+
+/// A binary tree whose sparks halve in size with each level.
+fn sample(profile: &mut SparkProfile, site: &str, processors: u32) {
+    if profile.sites.is_empty() {
+        let named = |name: &str| SparkSite { site: name.into(), ..SparkSite::default() };
+        profile.sites = vec![named("src/memo.rs:7"), named(site)];
+        profile.depths = (0..20).map(|depth| SparkDepth { depth, ..Default::default() }).collect();
+    }
+    profile.making_ns += 60 * MS * u64::from(processors);
+    for level in &mut profile.depths {
+        let (size_ns, weight) = ((20 * MS) >> level.depth, 1 << level.depth);
+        let (site, fate) = if level.depth == 5 { (0, Fate::Fizzled) } else { (1, Fate::Inlined) };
+        let site = &mut profile.sites[site];
+        level.sizes.add(size_ns, weight);
+        site.sizes.add(size_ns, weight);
+        site.samples += 1;
+        *site.fates.entry(fate).or_default() += weight;
+    }
 }
 
 /// A source that has only the kernel's view, and no captions.

@@ -3,7 +3,7 @@
 use insta::assert_snapshot;
 use ratatui::style::Color;
 
-use super::frames::{hostile, sparse, typical};
+use super::frames::{fork_join, hostile, sparse, typical};
 use super::*;
 use crate::cli::{ColorChoice, LookOptions};
 use crate::dashboard::{Choice, Picker};
@@ -84,8 +84,10 @@ fn foreign_text_stays_text() {
 fn ascii_mode_has_a_twin_for_every_symbol() {
     let ascii = look(LookOptions { ascii: true, ..LookOptions::default() });
     let marks = |viewer: &Viewer| viewer.text().matches('?').count();
-    for (size, processors) in [(SMALL, 4), (SMALL, 256), (LARGE, 2)] {
-        let mut viewer = Viewer::new(size, typical(processors));
+    let screens = [(SMALL, 4), (SMALL, 256), (LARGE, 2)].into_iter().flat_map(|(size, count)| {
+        [typical(count), fork_join(count, "a.rs:1")].map(|updates| Viewer::new(size, updates))
+    });
+    for mut viewer in screens {
         for keys in (1..=TABS.len()).map(|tab| format!("{tab}s")).chain([" ?".into()]) {
             viewer.keys(&keys);
             let before = marks(&viewer);
@@ -117,11 +119,19 @@ fn each_colour_depth_uses_only_its_own_colours() {
 fn every_tab_survives_every_small_size() {
     let tiny = (0..=41).flat_map(|width| (0..=11).map(move |height| (width, height)));
     // Every height, at the widths on either side of each change in a layout.
-    let widths = [40, 51, 63, 64, 76, 131];
+    let widths = [40, 51, 58, 63, 64, 76, 131];
     let usable = widths.into_iter().flat_map(|width| (10..=27).map(move |height| (width, height)));
-    let sizes: Vec<_> = tiny.chain(usable).chain([(1000, 10), (40, 300)]).collect();
+    let sizes: Vec<_> =
+        tiny.chain(usable).chain([(58, 39), (76, 47), (1000, 10), (40, 300)]).collect();
     let first_frame_only = typical(1)[..1].to_vec();
-    let sources = [hostile(), typical(256).split_off(38), sparse(0), first_frame_only];
+    let sources = [
+        hostile(),
+        typical(256).split_off(38),
+        sparse(0),
+        first_frame_only,
+        fork_join(2, "a.rs:1"),
+        fork_join(256, "a.rs:1").split_off(38),
+    ];
     std::thread::scope(|scope| {
         for updates in sources {
             scope.spawn(|| survives(Viewer::new(SMALL, updates), &sizes));

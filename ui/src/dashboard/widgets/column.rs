@@ -62,7 +62,7 @@ impl<'a, Row> Column<'a, Row> {
     /// A number that deserves a colour whenever it is not zero.
     pub fn tinted_number(title: &str, colour: Color, figure: impl Fn(&Row) -> Figure + 'a) -> Self {
         // One more than the title, for the mark of the sort order.
-        let width = (title.len() as u16 + 1).max(5);
+        let width = (title.chars().count() as u16 + 1).max(5);
         let cell = move |row: &Row| Cell::Number(figure(row), colour);
         Self { kind: Kind::Number, gap: 1, ..Self::text(title, width, cell) }
     }

@@ -1,0 +1,77 @@
+//! What making sparks costs, and the depths at which a cut-off would save it.
+
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::style::{Color, Stylize};
+use ratatui::text::Line;
+use sparktop::tools::units::ABSENT;
+use sparktop::tools::{ProfileChange, Sizes};
+
+use super::percentiles::decade_label;
+use super::trend::Trend;
+use crate::dashboard::scene::{Figure, Scene};
+use crate::dashboard::widgets::{Canvas, Cell, meter, text};
+use crate::look::palette::{AMBER, BLUE, Gradient, MUTED, PRESSURE, TEAL, VIOLET};
+
+pub const HEIGHT: u16 = 7;
+pub const SIZES_HEIGHT: u16 = Sizes::DECADES as u16 + 2;
+
+/// Sizes under 1 µs, 10 µs and 100 µs, as powers of ten of nanoseconds, and their colours.
+const LIMITS: [(u32, Gradient); 3] =
+    [(3, Gradient(&[AMBER])), (4, Gradient(&[VIOLET])), (5, Gradient(&[BLUE]))];
+
+fn size_gradient(ns: u64) -> Gradient {
+    let limit = LIMITS.into_iter().find(|&(decade, _)| ns < 10_u64.pow(decade));
+    limit.map_or(Gradient(&[TEAL]), |(_, gradient)| gradient)
+}
+
+pub fn size_colour(ns: u64) -> Color {
+    size_gradient(ns).at(0.0)
+}
+
+/// Such as `making sparks ~40% of busy`.
+pub fn cost(scene: &Scene) -> Line<'static> {
+    let Figure { value, text } = Trend::making(scene).figure;
+    let share = text.fg(value.map_or(MUTED, |share| PRESSURE.at(share))).bold();
+    vec!["making sparks ".into(), share, " of busy".fg(MUTED)].into()
+}
+
+pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, profile: &ProfileChange) {
+    let inner = canvas.panel(area, vec!["cut-off".bold(), " estimated".fg(MUTED)]);
+    let [first, table, rest] = Layout::vertical([Length(1), Length(4), Fill(1)]).areas(inner);
+    canvas.left(first, cost(scene));
+    let key = text::wrap("keeps: the sparks left if you make none from that depth on", rest.width);
+    if let Some(spare) = rest.height.checked_sub(key.len() as u16) {
+        let bottom = Rect { y: rest.y + spare, height: rest.height - spare, ..rest };
+        canvas.lines(bottom, key.into_iter().map(|line| line.fg(MUTED)));
+    }
+
+    let columns = Layout::horizontal([Length(9), Length(10), Fill(1)]);
+    let mut rows = table.rows().map(|row| columns.areas::<3>(row));
+    if let Some([size, depth, kept]) = rows.next() {
+        canvas.left(size, "mean size".fg(MUTED));
+        canvas.right(depth, "at depth".fg(MUTED));
+        canvas.right(kept, "keeps".fg(MUTED));
+    }
+    for ((decade, gradient), [size, depth, kept]) in LIMITS.into_iter().zip(rows) {
+        let (cutoff, colour) = (profile.cutoff(10_u64.pow(decade)), gradient.at(0.0));
+        canvas.left(size, format!("< {}", decade_label(decade)).fg(colour));
+        let from = cutoff.map(|it| format!("{}+", it.depth).fg(colour).bold());
+        canvas.right(depth, from.unwrap_or(ABSENT.fg(MUTED)));
+        Cell::Number(Figure::percent(cutoff.map(|it| it.kept)), Color::Reset).draw(canvas, kept);
+    }
+}
+
+/// The share of the sparks in each size class.
+pub fn draw_sizes(canvas: &mut Canvas, area: Rect, profile: &ProfileChange) {
+    let inner = canvas.panel(area, "sparks by size".bold());
+    let rows = inner.rows().step_by((usize::from(inner.height) / Sizes::DECADES).max(1));
+    for ((decade, share), row) in (1..).zip(profile.sizes().shares()).zip(rows) {
+        let [label, bar, number] = Layout::horizontal([Length(8), Fill(1), Length(5)]).areas(row);
+        let is_last = decade == Sizes::DECADES as u32;
+        let (sign, limit) = if is_last { ('>', decade) } else { ('<', decade + 1) };
+        canvas.left(label, format!("{sign} {}", decade_label(limit)));
+        meter::bar(canvas, bar, share, size_gradient(10_u64.pow(decade)));
+        Cell::Number(Figure::percent(share), Color::Reset).draw(canvas, number);
+    }
+}
