@@ -11,6 +11,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod finally;
 mod lock;
 mod runtime;
 #[cfg(feature = "tools")]

@@ -115,7 +115,7 @@ impl Cluster {
     pub fn install<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
         let shared = self.shared();
         if worker::current_seat(shared).is_none() {
-            return spark::install(shared, Location::caller(), work);
+            return spark::install(shared, Location::caller(), None, work);
         }
         context::within_own_worker(work)
     }

@@ -10,7 +10,6 @@ use sparktop::Cluster;
 use sparktop_workloads::sparks::{
     Fib, Fork, Mandelbrot, Problem, Queens, Quicksort, Sequential, SumEuler,
 };
-use sparktop_workloads::tasks::Sparktop;
 use sparktop_workloads::{Control, Job, Plan, find};
 
 use self::support::{
@@ -21,20 +20,29 @@ const LEAF: Duration = Duration::from_millis(100);
 const PERIOD: Duration = Duration::from_millis(10);
 const JOBS: u32 = 50;
 
-struct Rayon;
+/// Declares a [`Fork`] for a plain function. Ours is declared here like Rayon's, so that both are
+/// compiled into this program as a user's code would be. The copy in the workloads' library crate
+/// reaches thread-locals and itself through slower, position-independent code.
+macro_rules! fork_by {
+    ($name:ident, $join:path) => {
+        struct $name;
 
-impl Fork for Rayon {
-    type Scope<'s> = ();
+        impl Fork for $name {
+            type Scope<'s> = ();
 
-    #[inline(always)]
-    fn join<RA: Send, RB: Send>(
-        (): &mut (),
-        a: impl FnOnce(&mut ()) -> RA + Send,
-        b: impl FnOnce(&mut ()) -> RB + Send,
-    ) -> (RA, RB) {
-        rayon::join(move || a(&mut ()), move || b(&mut ()))
-    }
+            #[inline(always)]
+            fn join<RA: Send, RB: Send>(
+                (): &mut (),
+                a: impl FnOnce(&mut ()) -> RA + Send,
+                b: impl FnOnce(&mut ()) -> RB + Send,
+            ) -> (RA, RB) {
+                $join(move || a(&mut ()), move || b(&mut ()))
+            }
+        }
+    };
 }
+fork_by!(Sparktop, sparktop::join);
+fork_by!(Rayon, rayon::join);
 
 struct Chili;
 

@@ -1,11 +1,13 @@
 //! Sampling the sizes and fates of sparks.
 //!
-//! A worker picks one spark after a random gap, whose mean follows its load so that it picks about
-//! 10,000 a second at most. The sample's *weight* is the gap: the number of sparks that it stands for.
+//! A worker picks each spark with a probability that follows its load, so that it picks about 10,000
+//! a second at most. A sample's *weight* is the inverse of that probability: the number of sparks that
+//! it stands for. The gap to the next sample is drawn ahead, so that a hurry can skip it.
 //! Stolen halves are few and large, so each is a sample of weight one.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
+use std::ptr;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -18,8 +20,10 @@ use crate::stats::units::nanoseconds;
 const SPACING: Duration = Duration::from_micros(100);
 /// A gap that has lasted this long was drawn for a faster phase, and is drawn again.
 const STALE: Duration = Duration::from_millis(5);
-/// The timer empties the buffers at each tick. A join may not allocate, so one that is full drops.
+/// The timer empties the buffers at each tick. A join may not allocate, so a full one is thinned.
 const BUFFERED: usize = 1024;
+/// From this many sparks per sample, they come so fast that a hurry gains more than its thieves lose.
+const DENSE: u64 = 16;
 
 /// A spark that was picked as a sample.
 #[derive(Clone, Copy)]
@@ -75,14 +79,10 @@ struct Gap {
 }
 
 impl Gap {
+    /// The length is geometric, so a gap can be given up at any point without bias.
     fn draw(mean: u64, made_before: u64, edition: u64) -> Self {
-        Self {
-            mean,
-            length: fastrand::u64(1..2 * mean),
-            made_before,
-            since: Instant::now(),
-            edition,
-        }
+        let misses = (1.0 - fastrand::f64()).ln() / (-1.0 / mean as f64).ln_1p();
+        Self { mean, length: 1 + misses as u64, made_before, since: Instant::now(), edition }
     }
 
     /// The mean that suits `sparks` made since this gap began. It rises by doubling, because a few
@@ -99,6 +99,10 @@ impl SparkPicker {
         Self(Cell::new(Gap::draw(1, made, 0)))
     }
 
+    pub(crate) fn sparks_are_dense(&self) -> bool {
+        self.0.get().mean >= DENSE
+    }
+
     /// Decides on the spark that follows the `made` so far. Returns its weight if it is picked, and
     /// how many after it will not be.
     pub(crate) fn pick(&self, made: u64, edition: u64) -> (Option<u64>, u64) {
@@ -106,7 +110,7 @@ impl SparkPicker {
         if std::mem::replace(&mut gap.edition, edition) != edition && gap.since.elapsed() > STALE {
             gap = Gap::draw(gap.next_mean(made - gap.made_before), made, edition);
         }
-        let weight = (made + 1 >= gap.made_before + gap.length).then_some(gap.length);
+        let weight = (made + 1 >= gap.made_before + gap.length).then_some(gap.mean);
         if weight.is_some() {
             gap = Gap::draw(gap.next_mean(gap.length), made + 1, edition);
         }
@@ -128,10 +132,23 @@ impl SparkSampleBuffer {
 
     pub(crate) fn record(&self, sample: SparkSample) {
         let mut samples = self.0.lock().unpoisoned();
-        if samples.len() < BUFFERED {
-            samples.push(sample);
+        if samples.len() == BUFFERED {
+            thin(&mut samples);
         }
+        samples.push(sample);
     }
+}
+
+/// Keeps one of each pair, chosen by weight, to stand for both.
+fn thin(samples: &mut Vec<SparkSample>) {
+    // Pairs that are alike lose nothing of their site's totals.
+    samples.sort_unstable_by_key(|it| (ptr::from_ref(it.spark.site), it.fate, it.spark.weight));
+    for pair in 0..samples.len() / 2 {
+        let [first, second] = [0, 1].map(|offset| samples[2 * pair + offset].spark.weight);
+        samples.swap(pair, 2 * pair + usize::from(fastrand::u64(..first + second) >= first));
+        samples[pair].spark.weight = first + second;
+    }
+    samples.truncate(samples.len() / 2);
 }
 
 /// All spark samples since the cluster began.

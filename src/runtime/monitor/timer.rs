@@ -11,6 +11,7 @@ use super::sampling::PaceKeeper;
 use super::{preempt, tally};
 use crate::runtime::seat::Seat;
 use crate::runtime::shared::Shared;
+use crate::stats::catalogue::Counter;
 
 pub(crate) fn start_timer(shared: Arc<Shared>, alarm: Parker) -> io::Result<JoinHandle<()>> {
     thread::Builder::new().name("sparktop-timer".into()).spawn(move || keep_time(&shared, &alarm))
@@ -23,27 +24,26 @@ fn keep_time(shared: &Arc<Shared>, alarm: &Parker) {
     let mut last_tally = shared.started;
     let mut next_tick = Instant::now() + slice;
     let mut paused = false;
+    let mut halts_at_last_tick = 0;
     while !monitor.is_timer_stopped() {
         let now = Instant::now();
+        let mut may_pause = paused;
         if paused {
             // Ticks go on in their old rhythm. Starting a slice after each wake would never sample
             // work that is shorter than that.
             next_tick = latest_beat(next_tick - slice, slice, now) + slice;
         } else if now >= next_tick {
-            preempt::tick(shared);
-            if shared.sparks_in_use() {
-                // Lets each worker notice if its sparks have become rarer.
-                shared.interrupt_hurries();
-                drop(tally::gather_spark_samples(shared));
-            }
+            tick(shared);
             // A whole slice lies between two ticks, however late this one was.
             next_tick = Instant::now() + slice;
+            // While work comes in every slice, being roused would cost more than ticking on.
+            let halts =
+                shared.seats.iter().map(|seat| seat.counters.get(Counter::SleepHalts)).sum();
+            may_pause = std::mem::replace(&mut halts_at_last_tick, halts) == halts;
         }
-        // Pausing only right after a tick bounds how often workers have to rouse us.
-        if paused || next_tick >= now + slice {
-            paused = !shared.stand_in_seats().iter().any(Seat::is_occupied)
-                && shared.sleep.pause_ticks_if_in_bed(shared.processors());
-        }
+        paused = may_pause
+            && !shared.stand_in_seats().iter().any(Seat::is_occupied)
+            && shared.sleep.pause_ticks_if_in_bed(shared.processors());
         pace_keeper.adjust(shared, now);
 
         let interval = monitor.interval();
@@ -53,6 +53,15 @@ fn keep_time(shared: &Arc<Shared>, alarm: &Parker) {
         }
         let next_tally = last_tally + interval;
         alarm.park_deadline(if paused { next_tally } else { next_tally.min(next_tick) });
+    }
+}
+
+fn tick(shared: &Arc<Shared>) {
+    preempt::tick(shared);
+    if shared.sparks_in_use() {
+        // Lets each worker notice if its sparks have become rarer.
+        shared.interrupt_hurries();
+        drop(tally::gather_spark_samples(shared));
     }
 }
 

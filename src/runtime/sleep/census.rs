@@ -8,7 +8,7 @@ pub(super) struct Census(pub(super) u64);
 
 pub(super) const SEARCHING: u64 = 1;
 pub(super) const WAKING: u64 = 1 << 12;
-const IN_BED: u64 = 1 << 24;
+pub(super) const IN_BED: u64 = 1 << 24;
 /// Those of the workers in bed that doze.
 const DOZING: u64 = 1 << 36;
 /// Those of the workers in bed that would run a spark, which stand-ins do not.

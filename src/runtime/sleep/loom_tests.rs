@@ -168,6 +168,43 @@ fn a_requeued_task_needs_no_announcement() {
 }
 
 #[test]
+fn a_spark_wakes_a_processor_and_not_the_stand_in_beside_it() {
+    model(|| {
+        let model = Model::new();
+        let processor = worker(&model, 0, None);
+        let stand_in = thread::spawn({
+            let model = Arc::clone(&model);
+            move || {
+                model.sleep.begin_search();
+                model.sleep.halt(1, Rest::AtMost(Duration::from_secs(3600)), &StandIn(&model));
+            }
+        });
+        // The queue plays the pool.
+        assert!(model.queue.send(Box::new(0), || {}).is_ok());
+        model.sleep.announce(Work::Spark, &model.counters);
+        processor.join().unwrap();
+        model.sleep.close();
+        stand_in.join().unwrap();
+    });
+}
+
+/// Takes nothing, and passes on what its last look sees.
+struct StandIn<'a>(&'a Model);
+
+impl Sleeper for StandIn<'_> {
+    fn sees_work(&self, _: Rest) -> bool {
+        if self.0.work().is_some() {
+            self.0.sleep.announce(Work::Spark, &self.0.counters);
+        }
+        false
+    }
+
+    fn falls_asleep(&self) {}
+
+    fn resumes_ticks(&self) {}
+}
+
+#[test]
 fn close_ends_a_halt_at_any_step() {
     model(|| {
         let model = Model::new();

@@ -35,7 +35,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
-use self::census::{Census, SEARCHING, WAKING};
+use self::census::{Census, IN_BED, SEARCHING, WAKING};
 pub(crate) use self::census::{Rest, Work};
 use super::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
 use super::sync::atomic::{AtomicU64, fence};
@@ -145,6 +145,11 @@ impl Sleep {
 
     pub(crate) fn searchers(&self) -> usize {
         Census(self.census.load(Relaxed)).of(SEARCHING)
+    }
+
+    pub(crate) fn idle_workers(&self) -> usize {
+        let census = Census(self.census.load(Relaxed));
+        census.of(SEARCHING) + census.of(WAKING) + census.of(IN_BED)
     }
 
     /// A searcher has found work, or leaves for good. `work_left` looks at every queue, its own

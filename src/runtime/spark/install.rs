@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use super::halves::{self, Loan};
 use super::{Bell, CallSite};
@@ -36,11 +37,12 @@ impl Installs {
     }
 }
 
-/// Runs `work` on a worker, from a thread that is none. The caller's borrow of the `Cluster` keeps
-/// it from shutting down meanwhile.
+/// Runs `work` on a worker, from a thread that is none. If none has taken it within `patience`, it
+/// runs here after all. The caller's borrow of the `Cluster` keeps it from shutting down meanwhile.
 pub(crate) fn install<R: Send>(
     shared: &Shared,
     site: CallSite,
+    patience: Option<Duration>,
     work: impl FnOnce() -> R + Send,
 ) -> R {
     let installs = &shared.installs;
@@ -50,5 +52,16 @@ pub(crate) fn install<R: Send>(
         shared.bulletin.post();
         shared.sleep.announce(Work::Any, &shared.outside);
     };
-    halves::run_elsewhere(work, lend, |job| installs.finished.wait(None, || job.is_done()))
+    let mut deadline = patience.map(|patience| Instant::now() + patience);
+    halves::run_elsewhere(work, lend, |job| {
+        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        if left != Some(Duration::ZERO) {
+            return installs.finished.wait(left, || job.is_done());
+        }
+        deadline = None;
+        let untaken = installs.change(|waiting| {
+            waiting.remove(waiting.iter().position(|(_, loan)| job.is_lent_as(loan))?)
+        });
+        drop(untaken.map(|(_, loan)| loan.run()));
+    })
 }

@@ -1,11 +1,17 @@
 //! `join`: its fast path, and the slower one that samples, overflows, or enters a cluster.
 
+use std::cell::Cell;
 use std::panic::Location;
+use std::time::Duration;
 
 use super::halves::fork_in_a_hurry;
-use crate::runtime::worker::CurrentWorker;
 use super::{CallSite, install};
+use crate::finally::Finally;
 use crate::runtime::context::{self, Context};
+use crate::runtime::shared::Shared;
+use crate::runtime::worker::CurrentWorker;
+use crate::stats::block::Count;
+use crate::stats::catalogue::Counter;
 
 /// Runs `a` and `b`, in parallel if a processor is idle, and returns both results.
 ///
@@ -14,7 +20,7 @@ use crate::runtime::context::{self, Context};
 /// only with joins inside `b`, or sleeps: so it is safe to hold a lock that neither half takes.
 ///
 /// It works in tasks and in [`Cluster::install`](crate::Cluster::install). Inside `block_on` it moves
-/// to a processor first. Outside a cluster it runs both in place.
+/// to a processor first, unless none is free within 100 ms. Outside a cluster it runs both in place.
 ///
 /// ```
 /// fn sum(numbers: &[u64]) -> u64 {
@@ -58,11 +64,39 @@ where
 {
     context::with(|context| match context {
         Context::Worker(worker) => worker.join(site, a, b),
-        Context::Visitor(handle) => install(&handle.home.shared, site, || {
-            context::with(|context| {
-                context.worker().expect("install runs on a worker").join(site, a, b)
-            })
-        }),
+        Context::Visitor(handle) => join_as_visitor(&handle.home.shared, site, a, b),
         Context::Outside | Context::Reaper(_) => (a(), b()),
     })
+}
+
+thread_local! {
+    /// Set inside a join that no worker was free to take.
+    static WORKS_ALONE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Moves a join from `block_on` to a worker. All of them may be waiting for a lock or a thunk that
+/// this thread holds, so in the end it runs here, and counts as overflowed.
+fn join_as_visitor<RA: Send, RB: Send>(
+    shared: &Shared,
+    site: CallSite,
+    a: impl FnOnce() -> RA + Send,
+    b: impl FnOnce() -> RB + Send,
+) -> (RA, RB) {
+    const PATIENCE: Duration = Duration::from_millis(100);
+
+    let join_here = || {
+        context::with(|context| match context.worker() {
+            Some(worker) => worker.join(site, a, b),
+            None => {
+                shared.outside.count(Counter::SparksOverflowed);
+                let was_alone = WORKS_ALONE.replace(true);
+                let _restore = Finally(|| WORKS_ALONE.set(was_alone));
+                (a(), b())
+            }
+        })
+    };
+    if WORKS_ALONE.get() && shared.sleep.idle_workers() == 0 {
+        return join_here();
+    }
+    install(shared, site, Some(PATIENCE), join_here)
 }

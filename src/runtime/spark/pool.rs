@@ -73,11 +73,10 @@ impl Pool {
         })
     }
 
-    /// Takes the oldest thunk that is still wanted. The caller reports it as converted.
+    /// Takes the oldest thunk that is still wanted. The caller reports its fate.
     pub(crate) fn take_thunk(&self, ledger: &impl Ledger) -> Option<(ThunkSpark, Claimed)> {
         while self.thunk_count.load(Relaxed) > 0 {
             let spark = self.change(|thunks| thunks.sparks.pop_front())?;
-            // Outside the lock, because letting go of a thunk can run its value's destructor.
             match spark.claim() {
                 Ok(claimed) => return Some((spark, claimed)),
                 Err(fate) => ledger.ended(&spark, fate),

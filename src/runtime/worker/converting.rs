@@ -7,7 +7,7 @@ use super::search::{GRACE, Lookout, SPIN, spin_for};
 use crate::runtime::context::Context;
 use crate::runtime::monitor::{Picked, Stopwatch};
 use crate::runtime::spark::halves::{Awaited, Loan};
-use crate::runtime::spark::{Bell, CallSite, Claimed};
+use crate::runtime::spark::{Bell, CallSite, Claimed, Ledger};
 use crate::stats::block::Count;
 use crate::stats::catalogue::Counter;
 use crate::stats::frame::{Doing, State};
@@ -46,8 +46,12 @@ impl Worker<'_> {
 
     fn take_thunk(&self, from: usize) -> Option<Converted> {
         let (spark, thunk) = self.shared.seats[from].pool.take_thunk(self)?;
-        self.count_conversion(from);
-        self.seat.sample_fate(&spark, Fate::Converted);
+        if thunk.won {
+            self.count_conversion(from);
+            self.seat.sample_fate(&spark, Fate::Converted);
+        } else {
+            self.ended(&spark, Fate::Fizzled);
+        }
         Some(Converted::Thunk { thunk, site: spark.site })
     }
 

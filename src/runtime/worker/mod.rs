@@ -37,6 +37,8 @@ pub(crate) struct Worker<'a> {
     /// `None` for a stand-in.
     own: Option<Owner<'a, Task>>,
     sparks: SparkState<'a>,
+    /// Whether the latest sleep was so long that spinning before it was a waste.
+    slept_long: Cell<bool>,
     poll: PollState,
     random: Cell<u64>,
 }
@@ -51,6 +53,7 @@ impl<'a> Worker<'a> {
             index,
             own,
             sparks: SparkState::new(&shared.seats[index], forker),
+            slept_long: Cell::new(false),
             poll: PollState::default(),
             random: Cell::new(fastrand::u64(..)),
         }
@@ -79,7 +82,15 @@ impl<'a> Worker<'a> {
         self.end_hurry();
         let goes_on = !self.must_leave();
         if goes_on && let Some(closure) = self.shared.installs.take() {
+            if self.own.as_ref().is_some_and(|own| !own.queue().is_empty()) {
+                // We leave our own tasks waiting, which Note "Requeue" does not allow for.
+                self.announce(Work::Any);
+            }
             self.run_install(closure);
+            if self.shared.installs.any_wait() {
+                // Several may have come in one edition.
+                self.shared.bulletin.post();
+            }
         }
         goes_on
     }

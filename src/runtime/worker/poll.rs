@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::time::Instant;
 
 use super::Worker;
+use crate::finally::Finally;
 use crate::runtime::monitor::Sample;
 use crate::runtime::task::Meta;
 use crate::stats::block::Count;
@@ -40,15 +41,6 @@ impl Part {
 pub(crate) struct Timing {
     start: Instant,
     wait_ns: u64,
-}
-
-/// Runs a closure when dropped, so also during a panic.
-struct Finally<F: FnMut()>(F);
-
-impl<F: FnMut()> Drop for Finally<F> {
-    fn drop(&mut self) {
-        self.0();
-    }
 }
 
 impl Worker<'_> {

@@ -22,6 +22,8 @@ pub(super) const GRACE: Duration = Duration::from_micros(3);
 /// Dozes in a row double in length between these two. See Note "Sleep".
 const SHORTEST_DOZE: Duration = Duration::from_micros(50);
 const LONGEST_DOZE: Duration = Duration::from_micros(800);
+/// After a sleep of this length, the next halt comes without spinning if the cluster is idle.
+const LONG_SLEEP: Duration = Duration::from_millis(1);
 /// How long a stand-in stays with nothing to do.
 const STAND_IN_PATIENCE: Duration = Duration::from_millis(100);
 
@@ -85,14 +87,21 @@ impl Worker<'_> {
                 .map(Found::Task)
                 .or_else(|| self.shared.installs.take().map(Found::Install))
                 .or_else(|| self.find_spark(lookout).map(Found::Spark));
-            // Half of the cores are enough to notice new work, and leave the rest to make it.
-            let crowded = self.shared.sleep.searchers() > self.shared.settings.cores.div_ceil(2);
-            if found.is_some() || lookout.saw_quick_owner || crowded || since.elapsed() > SPIN {
+            if found.is_some() || lookout.saw_quick_owner || !self.is_worth_spinning(since) {
                 return found;
             }
             std::thread::yield_now();
         }
         None
+    }
+
+    fn is_worth_spinning(&self, since: Instant) -> bool {
+        let sleep = &self.shared.sleep;
+        // Half of the cores are enough to notice new work, and leave the rest to make it.
+        let crowded = sleep.searchers() > self.shared.settings.cores.div_ceil(2);
+        // With all idle, work can only come from outside, and lately it has been slow to.
+        let deserted = self.slept_long.get() && sleep.idle_workers() >= self.shared.processors();
+        !crowded && !deserted && since.elapsed() < SPIN
     }
 
     fn steal(&self, lookout: &mut Lookout) -> Option<Task> {
@@ -136,10 +145,12 @@ impl Worker<'_> {
     fn halt(&self, rest: Rest) -> (Rising, Instant) {
         let counters = &self.seat.counters;
         counters.count(Counter::SleepHalts);
+        let start = Instant::now();
         let rising = self.shared.sleep.halt(self.index, rest, self);
         let slept = rising != Rising::Cancelled;
         let risen = self.seat.timesheet.enter(State::Searching);
         counters.count(if slept { Counter::SleepExits } else { Counter::SleepCancels });
+        self.slept_long.set(risen - start > LONG_SLEEP);
         (rising, risen)
     }
 }

@@ -108,7 +108,7 @@ impl Worker<'_> {
         shared.note_sparks_in_use();
         let room = if sparks.forker.has_slot() { self.seat.pool.room(self) } else { 0 };
         let (picked, may_skip) = self.pick(site);
-        if shared.settings.membarrier && fence::heavy_works() {
+        if sparks.picker.sparks_are_dense() && shared.settings.membarrier && fence::heavy_works() {
             // The fence after this join's push makes it known to every later last look.
             if !sparks.counted_as_hurrying.replace(true) {
                 shared.hurrying.fetch_add(1, Relaxed);
@@ -132,7 +132,7 @@ impl Worker<'_> {
     #[inline]
     pub(super) fn end_hurry(&self) {
         if self.sparks.counted_as_hurrying.take() {
-            stop_hurrying();
+            self.sparks.forker.never_hurry();
             self.shared.hurrying.fetch_sub(1, Release);
         }
     }

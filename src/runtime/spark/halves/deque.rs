@@ -1,19 +1,25 @@
 //! The pending halves of one worker's joins, as pointers that this module never follows.
 //!
-//! Note "Deque": joins nest, so the owner pushes and pops at the `bottom` of a stack, and thieves
+//! Note "Deque": joins nest, so the owner pushes and pops at the *bottom* of a stack, and thieves
 //! take the oldest from its `top`, one thief at a time under a lock. It is Cilk's THE protocol:
 //!
-//! - The owner lowers `bottom`, **fences**, and reads `claimed`. If no claim reaches its half, the
+//! - The owner lowers the bottom, **fences**, and reads `claimed`. If no claim reaches its half, the
 //!   half is its own. Otherwise it takes the lock, where `top` says whether the claim succeeded.
-//! - A thief raises `claimed`, **fences**, and reads `bottom`. If the half is still there, it raises
+//! - A thief raises `claimed`, **fences**, and reads the bottom. If the half is still there, it raises
 //!   `top`. Otherwise it withdraws its claim.
 //!
 //! At least one side sees the other's write, so each half is either popped or stolen, never both.
+//!
+//! A join's speed is set by its number of stores. So the bottom is not stored: it is `pushed` minus
+//! `popped`, which have to be counted anyway. Others read them in that order, and so can only find
+//! the bottom too low, which at worst loses them a theft.
 //!
 //! Note "Hurry": an owner may *hurry* for a number of pushes, leaving its fences to the other side
 //! (Note "Asymmetric"). After each push it makes one check, of `pushed` against `hurry_until`. That
 //! stands for all else that it would have to check: room in the pool, the next sample, and whether a
 //! sleeper needs waking. Anyone who wants its attention sets `hurry_until` to zero.
+
+#![allow(unsafe_code)]
 
 use std::ptr;
 use std::sync::atomic::compiler_fence;
@@ -21,7 +27,7 @@ use std::sync::atomic::compiler_fence;
 use crate::lock::Unpoisoned;
 use crate::runtime::spark::fence;
 use crate::runtime::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use crate::runtime::sync::atomic::{self, AtomicPtr, AtomicU64, AtomicUsize};
+use crate::runtime::sync::atomic::{self, AtomicPtr, AtomicU64};
 use crate::runtime::sync::{MODELLING, Mutex, MutexGuard};
 
 /// Set in a slot's pointer by a thief that wants to know whether the half stays.
@@ -32,14 +38,14 @@ const SLOTS_FOR_STOLEN: usize = if MODELLING { 1 } else { 256 };
 /// `G` is more data for the lock to guard. All that a hurrying owner touches is in the first line.
 #[repr(C, align(128))]
 pub(super) struct Deque<G> {
-    bottom: AtomicUsize,
-    /// Written only under the lock, like `top`, which it equals except during a theft.
-    claimed: AtomicUsize,
     pushed: AtomicU64,
-    taken_back: AtomicU64,
+    /// Every pop, also those that find their half stolen.
+    popped: AtomicU64,
+    /// Written only under the lock, like `top`, which it equals except during a theft.
+    claimed: AtomicU64,
     hurry_until: AtomicU64,
     slots: Box<[AtomicPtr<()>]>,
-    top: AtomicUsize,
+    top: AtomicU64,
     guarded: Mutex<Guarded<G>>,
 }
 
@@ -48,6 +54,8 @@ pub(super) struct Guarded<G> {
     /// Whether a pending half may have been pushed in a hurry.
     pub(super) owner_hurries: bool,
     pub(super) extra: G,
+    /// Halves that were stolen or discarded.
+    lost: u64,
 }
 
 /// Who makes the owner's fences.
@@ -64,31 +72,37 @@ impl Fence {
     }
 }
 
-#[inline(always)]
-fn increment(count: &AtomicU64) -> u64 {
-    let raised = count.load(Relaxed) + 1;
-    count.store(raised, Release);
-    raised
-}
-
 /// For any thread.
 impl<G> Deque<G> {
     pub(super) fn new(capacity: usize, extra: G) -> Self {
-        let [bottom, claimed, top] = [0; 3].map(AtomicUsize::new);
-        let [pushed, taken_back, hurry_until] = [0; 3].map(AtomicU64::new);
-        let slots = (0..capacity + SLOTS_FOR_STOLEN).map(|_| AtomicPtr::new(ptr::null_mut())).collect();
-        let guarded = Mutex::new(Guarded { has_owner: false, owner_hurries: false, extra });
-        Self { bottom, claimed, pushed, taken_back, hurry_until, slots, top, guarded }
+        let [pushed, popped, claimed, hurry_until, top] = [0; 5].map(AtomicU64::new);
+        let slots =
+            (0..capacity + SLOTS_FOR_STOLEN).map(|_| AtomicPtr::new(ptr::null_mut())).collect();
+        let guarded =
+            Mutex::new(Guarded { has_owner: false, owner_hurries: false, extra, lost: 0 });
+        Self { pushed, popped, claimed, hurry_until, slots, top, guarded }
+    }
+
+    pub(super) fn pushed(&self) -> u64 {
+        self.pushed.load(Acquire)
+    }
+
+    fn bottom(&self) -> u64 {
+        self.pushed().saturating_sub(self.popped.load(Acquire))
     }
 
     pub(super) fn len(&self) -> usize {
         let top = self.top.load(Acquire);
-        self.bottom.load(Acquire).saturating_sub(top)
+        self.bottom().saturating_sub(top) as usize
     }
 
-    /// How many halves were ever taken back to be run, and how many were pushed, read in that order.
-    pub(super) fn counts(&self) -> (u64, u64) {
-        (self.taken_back.load(Acquire), self.pushed.load(Acquire))
+    /// How many halves the owner has popped to run them.
+    pub(super) fn taken_back(&self) -> u64 {
+        let guarded = self.lock();
+        // Those that have left were popped, or are stolen and lie below `top`. One is both while its
+        // owner waits for this lock. Then none is pending, and so all that were pushed have left.
+        let left = (self.popped.load(Acquire) + self.top.load(Relaxed)).min(self.pushed());
+        left - guarded.lost
     }
 
     pub(super) fn interrupt(&self) {
@@ -109,18 +123,24 @@ impl<G> Deque<G> {
     /// Whether the oldest half is still there after `pause`, or after an earlier thief's. The mark
     /// costs the owner nothing: its next push into that slot wipes it.
     pub(super) fn oldest_outlasts(&self, pause: impl FnOnce()) -> bool {
-        let Some(oldest) = self.slots.get(self.top.load(Acquire)) else { return false };
+        let Some(oldest) = self.slots.get(self.top.load(Acquire) as usize) else { return false };
         let half = oldest.load(Relaxed);
         if half.addr() & WATCHED == 0 {
-            let _ = oldest.compare_exchange(half, half.map_addr(|it| it | WATCHED), Relaxed, Relaxed);
+            let _ =
+                oldest.compare_exchange(half, half.map_addr(|it| it | WATCHED), Relaxed, Relaxed);
             pause();
         }
         self.len() > 0 && oldest.load(Relaxed).addr() & WATCHED != 0
     }
 
-    /// Takes the oldest half, if `permits` says so under the lock.
-    pub(super) fn steal(&self, permits: impl FnOnce(&G) -> bool) -> Option<*mut ()> {
-        let guarded = self.guarded.try_lock().ok()?;
+    /// Takes the oldest half if `permits` says so, and passes it to `receive`. Both run under the
+    /// lock, so before the owner can learn of the theft.
+    pub(super) fn steal<R>(
+        &self,
+        permits: impl FnOnce(&G) -> bool,
+        receive: impl FnOnce(*mut ()) -> R,
+    ) -> Option<R> {
+        let mut guarded = self.guarded.try_lock().ok()?;
         if self.len() == 0 || !permits(&guarded.extra) {
             return None;
         }
@@ -128,63 +148,80 @@ impl<G> Deque<G> {
         self.claimed.store(top + 1, Relaxed);
         atomic::fence(SeqCst);
         let fenced = !guarded.owner_hurries || fence::heavy();
-        if !fenced || self.bottom.load(Acquire) <= top {
+        if !fenced || self.bottom() <= top {
             self.claimed.store(top, Relaxed);
             return None;
         }
         self.top.store(top + 1, Release);
-        Some(self.slots[top].load(Relaxed).map_addr(|it| it & !WATCHED))
+        guarded.lost += 1;
+        Some(receive(self.slots[top as usize].load(Relaxed).map_addr(|it| it & !WATCHED)))
     }
 }
 
 /// For the owner only.
 impl<G> Deque<G> {
-    pub(super) fn free_slots(&self) -> usize {
-        self.slots.len() - self.bottom.load(Relaxed)
+    pub(super) fn free_slots(&self) -> u64 {
+        self.slots.len() as u64 - self.bottom()
     }
 
     /// Has [`Self::push`] ask for attention at the last of so many more pushes.
     pub(super) fn hurry_for(&self, pushes: u64) {
-        self.hurry_until.store(self.pushed.load(Relaxed) + pushes, Relaxed);
+        self.hurry_until.store(self.pushed() + pushes, Relaxed);
     }
 
-    /// Returns whether the owner may go on hurrying. Panics, with nothing changed, if no slot is free.
+    /// Returns whether the owner may go on hurrying.
+    ///
+    /// # Safety
+    /// The caller is the owner, and a slot is free.
     #[inline(always)]
-    pub(super) fn push(&self, half: *mut (), fence: Fence) -> bool {
-        let position = self.bottom.load(Relaxed);
-        self.slots[position].store(half, Relaxed);
-        let pushed = increment(&self.pushed);
-        self.bottom.store(position + 1, Release);
+    pub(super) unsafe fn push(&self, half: *mut (), fence: Fence) -> bool {
+        let pushed = self.pushed.load(Relaxed);
+        let bottom = pushed - self.popped.load(Relaxed);
+        // SAFETY: the owner reads the bottom exactly, and by the contract it is within the slots.
+        unsafe { self.slots.get_unchecked(bottom as usize) }.store(half, Relaxed);
+        self.pushed.store(pushed + 1, Release);
         fence.make();
-        pushed < self.hurry_until.load(Relaxed)
+        pushed + 1 < self.hurry_until.load(Relaxed)
     }
 
-    /// Takes back the newest half. Returns false if it was stolen.
+    /// Takes back the newest half, to run it. Returns false if it was stolen.
     #[inline(always)]
     pub(super) fn pop(&self, fence: Fence) -> bool {
-        let position = self.bottom.load(Relaxed) - 1;
-        // `Release`, because a thief that reads this value goes on to read the slots above it.
-        self.bottom.store(position, Release);
+        let bottom = self.lower_bottom();
         fence.make();
-        self.claimed.load(Relaxed) <= position || self.settle()
+        self.claimed.load(Relaxed) <= bottom || self.pop_contested()
+    }
+
+    /// Takes back the newest half, to drop it. Returns false if it was stolen.
+    pub(super) fn discard(&self) -> bool {
+        let mut guarded = self.lock();
+        self.lower_bottom();
+        let is_ours = self.settle(&guarded);
+        guarded.lost += u64::from(is_ours);
+        is_ours
     }
 
     #[inline(always)]
-    pub(super) fn count_taken_back(&self) {
-        increment(&self.taken_back);
+    fn lower_bottom(&self) -> u64 {
+        let popped = self.popped.load(Relaxed) + 1;
+        self.popped.store(popped, Release);
+        self.pushed.load(Relaxed) - popped
     }
 
     #[cold]
     #[inline(never)]
-    fn settle(&self) -> bool {
-        let _thieves_out = self.lock();
-        let position = self.bottom.load(Relaxed);
-        if self.top.load(Relaxed) <= position {
+    fn pop_contested(&self) -> bool {
+        self.settle(&self.lock())
+    }
+
+    fn settle(&self, _thieves_out: &Guarded<G>) -> bool {
+        let bottom = self.bottom();
+        if self.top.load(Relaxed) <= bottom {
             return true;
         }
         // All older halves are stolen too, so the deque is empty, and begins anew here.
-        self.top.store(position, Release);
-        self.claimed.store(position, Relaxed);
+        self.top.store(bottom, Release);
+        self.claimed.store(bottom, Relaxed);
         false
     }
 }

@@ -55,7 +55,8 @@ where
     RB: Send,
 {
     // SAFETY: a pointer that is not null is to a deque which a call of `Halves::own` further up this
-    // stack borrows and owns, and which `Forker::hurry` has marked as hurrying.
+    // stack borrows and owns, and which `Forker::hurry` has marked as hurrying. It had a free slot
+    // for each push of the hurry, and the last of those clears the pointer.
     unsafe {
         match HURRYING.with(Cell::get).as_ref() {
             Some(deque) => fork(deque, Fence::LeftToOthers, &host, site, (a, b)),
@@ -65,7 +66,8 @@ where
 }
 
 /// # Safety
-/// This thread owns `deque`, and leaves its fences to others only if that is marked as hurrying.
+/// This thread owns `deque`, which has a free slot, and leaves its fences to others only if the deque
+/// is marked as hurrying.
 #[inline(always)]
 unsafe fn fork<RA, RB: Send>(
     deque: &Deque<Lineage>,
@@ -77,7 +79,8 @@ unsafe fn fork<RA, RB: Send>(
     let job = Job::new(Some(site), b);
     // SAFETY: `job` is declared first, so it is dropped last, and it is a child of the current scope.
     let _inside = unsafe { Scope::enter_child(job.as_scope()) };
-    let hurries_on = deque.push(job.as_scope().cast_mut().cast(), fence);
+    // SAFETY: by the contract.
+    let hurries_on = unsafe { deque.push(job.as_scope().cast_mut().cast(), fence) };
     // Nothing unwinds from here to the pop, and every fork inside has popped what it pushed.
     let result_a = panic::catch_unwind(AssertUnwindSafe(|| {
         if !hurries_on || fence == Fence::Own {
@@ -87,14 +90,13 @@ unsafe fn fork<RA, RB: Send>(
     }));
     match result_a {
         Ok(value_a) if deque.pop(fence) => {
-            deque.count_taken_back();
             // SAFETY: the pop succeeded, so there is no loan, and the pointer has left the deque.
             (value_a, unsafe { job.take_work() }())
         }
         // SAFETY: the pop failed, so a thief has the loan.
         Ok(value_a) => unsafe { finish_stolen(&job, host, value_a) },
         // SAFETY: this is the job's pop.
-        Err(payload) => unsafe { unwind(&job, deque.pop(Fence::Own), host, payload) },
+        Err(payload) => unsafe { unwind(&job, deque.discard(), host, payload) },
     }
 }
 
@@ -132,7 +134,12 @@ where
 /// `popped` is what the job's pop returned.
 #[cold]
 #[inline(never)]
-unsafe fn unwind<F, R>(job: &Job<F, R>, popped: bool, host: &impl Host, payload: Box<dyn Any + Send>) -> !
+unsafe fn unwind<F, R>(
+    job: &Job<F, R>,
+    popped: bool,
+    host: &impl Host,
+    payload: Box<dyn Any + Send>,
+) -> !
 where
     F: FnOnce() -> R + Send,
     R: Send,
@@ -176,7 +183,7 @@ impl Drop for Forker<'_> {
 impl Forker<'_> {
     /// Lets up to this many of the thread's next joins go by [`fork_in_a_hurry`].
     pub(crate) fn hurry(&self, joins: u64) {
-        let joins = joins.min(self.deque.free_slots() as u64);
+        let joins = joins.min(self.deque.free_slots());
         if joins == 0 {
             return stop_hurrying();
         }
@@ -190,10 +197,9 @@ impl Forker<'_> {
     /// Spares thieves the heavy fence, as soon as no half from a hurry is pending.
     pub(crate) fn never_hurry(&self) {
         stop_hurrying();
-        if self.marked.get() {
-            let mut guarded = self.deque.lock();
-            guarded.owner_hurries = self.deque.len() > 0;
-            self.marked.set(guarded.owner_hurries);
+        if self.marked.get() && self.deque.len() == 0 {
+            self.deque.lock().owner_hurries = false;
+            self.marked.set(false);
         }
     }
 
@@ -209,7 +215,8 @@ impl Forker<'_> {
         site: CallSite,
         halves: (impl FnOnce() -> RA, impl FnOnce() -> RB + Send),
     ) -> (RA, RB) {
-        // SAFETY: we are the owner, and make our own fences.
+        assert!(self.has_slot(), "the caller checks for a slot");
+        // SAFETY: we are the owner, have a slot, and make our own fences.
         unsafe { fork(self.deque, Fence::Own, host, site, halves) }
     }
 

@@ -31,7 +31,17 @@ pub(super) struct Job<F, R> {
 #[repr(C)]
 struct Header {
     scope: Scope,
-    done: AtomicBool,
+    /// Written first when a loan is made, which spares a job that is never lent one store.
+    done: UnsafeCell<MaybeUninit<AtomicBool>>,
+}
+
+impl Header {
+    /// # Safety
+    /// The making of the job's loan happened before this call.
+    unsafe fn done(&self) -> &AtomicBool {
+        // SAFETY: `Loan::new` has initialised it, and nothing but atomic accesses follow.
+        unsafe { (*self.done.get()).assume_init_ref() }
+    }
 }
 
 impl<F: FnOnce() -> R + Send, R: Send> Job<F, R> {
@@ -39,7 +49,7 @@ impl<F: FnOnce() -> R + Send, R: Send> Job<F, R> {
     pub(super) fn new(site: Option<CallSite>, work: F) -> Self {
         let scope = Scope::new(Kind::Job { run: Self::run, site });
         Self {
-            header: Header { scope, done: AtomicBool::new(false) },
+            header: Header { scope, done: UnsafeCell::new(MaybeUninit::uninit()) },
             work: ManuallyDrop::new(UnsafeCell::new(work)),
             result: UnsafeCell::new(MaybeUninit::uninit()),
         }
@@ -74,7 +84,7 @@ impl<F: FnOnce() -> R + Send, R: Send> Job<F, R> {
     /// Calls `wait` until the loan has ended, and takes the result.
     ///
     /// # Safety
-    /// The job is on loan, or will be by the time that `wait` returns, and this is the only call.
+    /// The job's loan has been made, and this is the only call.
     #[cold]
     pub(super) unsafe fn collect(&self, mut wait: impl FnMut(Awaited<'_>)) -> thread::Result<R> {
         let awaited = Awaited(&self.header);
@@ -99,7 +109,12 @@ pub(crate) struct Awaited<'a>(&'a Header);
 
 impl Awaited<'_> {
     pub(crate) fn is_done(self) -> bool {
-        self.0.done.load(Acquire)
+        // SAFETY: only `Job::collect` makes an `Awaited`, and its contract is the same.
+        unsafe { self.0.done() }.load(Acquire)
+    }
+
+    pub(crate) fn is_lent_as(self, loan: &Loan) -> bool {
+        self.is(loan.scope())
     }
 
     pub(super) fn is(self, scope: &Scope) -> bool {
@@ -120,8 +135,10 @@ pub(crate) struct Repayment(*const Header);
 impl Loan {
     /// # Safety
     /// `job` is [`Job::as_scope`] of a job that has no other loan, and whose maker keeps to
-    /// Note "Job".
+    /// Note "Job" and learns of the loan only after this call.
     pub(super) unsafe fn new(job: *const Scope) -> Self {
+        // SAFETY: by the contract the job is live, and nobody else touches this field yet.
+        unsafe { (*(*job.cast::<Header>()).done.get()).write(AtomicBool::new(false)) };
         Self(job)
     }
 
@@ -158,7 +175,7 @@ impl Loan {
 impl Drop for Repayment {
     fn drop(&mut self) {
         // SAFETY: the job stays in place until this store, which is our last access (rule 3).
-        unsafe { (*self.0).done.store(true, Release) };
+        unsafe { (*self.0).done().store(true, Release) };
     }
 }
 
@@ -175,6 +192,6 @@ pub(crate) fn run_elsewhere<R: Send>(
         Some((lend, loan)) => lend(loan),
         None => wait(awaited),
     };
-    // SAFETY: the first call of the closure gives the loan out.
+    // SAFETY: the loan has been made, and the first call of the closure gives it out.
     unsafe { job.collect(lend_and_wait) }.unwrap_or_else(|payload| panic::resume_unwind(payload))
 }

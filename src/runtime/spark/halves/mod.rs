@@ -48,14 +48,14 @@ impl Halves {
 
     /// Joins count their halves here, beside what they touch anyway, and not in a counter block.
     pub(crate) fn add_counts_to(&self, counters: &mut Counters) {
-        let (inlined, created) = self.0.counts();
+        let (inlined, created) = (self.0.taken_back(), self.0.pushed());
         counters.add(Counter::SparksFizzled, inlined);
         counters.add(Counter::SparksInlined, inlined);
         counters.add(Counter::SparksCreated, created);
     }
 
     pub(crate) fn ever_created(&self) -> u64 {
-        self.0.counts().1
+        self.0.pushed()
     }
 
     /// Ends the owner's hurry at its next join. See Note "Hurry".
@@ -80,8 +80,11 @@ impl Halves {
 
     /// Takes the oldest half. A thief that waits for `awaited` gets only one that descends from it.
     pub(crate) fn steal(&self, awaited: Option<Awaited<'_>>) -> Option<Loan> {
-        let half = self.0.steal(|lineage| awaited.is_none_or(|it| lineage.descends_from(it)))?;
-        // SAFETY: only `fork` pushes, and by Note "Deque" its pop now fails, so that it waits.
-        Some(unsafe { Loan::new(half.cast_const().cast()) })
+        self.0.steal(
+            |lineage| awaited.is_none_or(|awaited| lineage.descends_from(awaited)),
+            // SAFETY: only `fork` pushes. By Note "Deque" its pop will fail, after we have let go of
+            // the lock, and it then waits.
+            |half| unsafe { Loan::new(half.cast_const().cast()) },
+        )
     }
 }

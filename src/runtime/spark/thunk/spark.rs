@@ -79,9 +79,13 @@ pub(crate) struct ThunkSpark {
     pub(crate) picked: Option<Picked>,
 }
 
-/// The duty to evaluate a thunk.
+/// A thunk whose spark has left its pool. Ours may be its last reference by now, so even one that a
+/// forcer won at the last moment is work to do: its value's destructor may run.
 #[must_use]
-pub(crate) struct Claimed(Arc<dyn Evaluate>);
+pub(crate) struct Claimed {
+    thunk: Arc<dyn Evaluate>,
+    pub(crate) won: bool,
+}
 
 impl ThunkSpark {
     pub(super) fn new(ticket: Arc<Ticket>, thunk: Weak<dyn Evaluate>, site: CallSite) -> Self {
@@ -104,20 +108,18 @@ impl ThunkSpark {
     }
 
     pub(crate) fn claim(&self) -> Result<Claimed, Fate> {
-        match self.thunk.upgrade() {
-            Some(thunk) if self.ticket.claim(2) => Ok(Claimed(thunk)),
-            forced_or_gone => {
-                drop_quietly(forced_or_gone);
-                Err(self.death().unwrap_or(Fate::Pruned))
-            }
-        }
+        let Some(thunk) = self.death().is_none().then(|| self.thunk.upgrade()).flatten() else {
+            return Err(self.death().unwrap_or(Fate::Pruned));
+        };
+        Ok(Claimed { won: self.ticket.claim(2), thunk })
     }
 }
 
 impl Claimed {
     pub(crate) fn evaluate(self) {
-        self.0.evaluate();
-        // Ours may be the last reference by now.
-        drop_quietly(self.0);
+        if self.won {
+            self.thunk.evaluate();
+        }
+        drop_quietly(self.thunk);
     }
 }
