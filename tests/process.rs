@@ -226,3 +226,69 @@ fn the_tick_stops_while_every_processor_is_halted_and_frames_go_on() {
     });
     stderr_of(&mut command);
 }
+
+#[test]
+fn a_join_allocates_nothing_even_when_it_is_stolen() {
+    let mut command = in_child(|| {
+        // The timer, which does allocate, has nothing to do for an hour.
+        let cluster = builder(2).time_slice(Duration::from_secs(3600));
+        let cluster = cluster.tally_interval(Duration::from_secs(3600)).build().unwrap();
+        // Lets the other threads get past their own start.
+        until("the heap is still", || {
+            let before = ALLOCATOR.stats();
+            thread::sleep(Duration::from_millis(20));
+            ALLOCATOR.stats() == before
+        });
+        let allocations = cluster.install(|| {
+            let before = ALLOCATOR.stats();
+            for _ in 0..20 {
+                let started = AtomicBool::new(false);
+                let owner = || {
+                    while !started.load(Ordering::SeqCst) {
+                        thread::yield_now()
+                    }
+                };
+                sparktop::join(owner, || (started.store(true, Ordering::SeqCst), fib(20)));
+            }
+            let change = ALLOCATOR.stats() - before;
+            change.allocations + change.reallocations
+        });
+        assert_eq!(allocations, 0);
+    });
+    stderr_of(&mut command);
+}
+
+#[test]
+fn joins_are_stolen_where_membarrier_is_forbidden_from_the_start_or_later() {
+    use seccompiler::{SeccompAction, SeccompFilter};
+
+    let mut command = in_child(|| {
+        let forbid = |action| {
+            let rules = [(libc::SYS_membarrier, Vec::new())].into();
+            let machine = env::consts::ARCH.try_into().unwrap();
+            let filter = SeccompFilter::new(rules, SeccompAction::Allow, action, machine).unwrap();
+            seccompiler::apply_filter_all_threads(
+                &seccompiler::BpfProgram::try_from(filter).unwrap(),
+            )
+            .unwrap();
+        };
+        let refusal = SeccompAction::Errno(libc::EPERM as u32);
+        let when = env::var("FORBID").unwrap();
+        match when.as_str() {
+            "at the start" => forbid(refusal.clone()),
+            "on pain of death" => forbid(SeccompAction::KillProcess),
+            _ => {}
+        }
+        let cluster = cluster(2);
+        for round in 0..100 {
+            if round == 10 && when == "later" {
+                forbid(refusal.clone());
+            }
+            assert_eq!(cluster.install(|| fib(20)), 6765);
+            cluster.install(|| stolen(|| {}, || {}));
+        }
+    });
+    stderr_of(command.env("FORBID", "at the start"));
+    stderr_of(command.env("FORBID", "later"));
+    stderr_of(command.env("FORBID", "on pain of death").env("SPARKTOP_MEMBARRIER", "0"));
+}

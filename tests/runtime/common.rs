@@ -66,6 +66,37 @@ pub fn spin_for(duration: Duration) {
     while start.elapsed() < duration {}
 }
 
+/// Unwinds without the panic hook's message.
+pub fn fail(message: &'static str) -> ! {
+    std::panic::resume_unwind(Box::new(message))
+}
+
+/// It makes `fib(n + 1) - 1` joins.
+pub fn fib(n: u64) -> u64 {
+    if n < 2 {
+        return n;
+    }
+    let (a, b) = sparktop::join(|| fib(n - 1), || fib(n - 2));
+    a + b
+}
+
+/// A join whose first half blocks until another thread has started the second.
+pub fn stolen<A: Send, B: Send>(
+    a: impl FnOnce() -> A + Send,
+    b: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    let started = Gate::default();
+    let first = || {
+        started.block();
+        a()
+    };
+    let second = || {
+        started.open();
+        b()
+    };
+    sparktop::join(first, second)
+}
+
 /// Counts events across threads.
 #[derive(Clone, Default)]
 pub struct Tally(Arc<AtomicUsize>);

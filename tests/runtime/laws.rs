@@ -49,6 +49,11 @@ pub fn assert_lawful(frames: &[Arc<Frame>]) {
                 assert!(successes <= attempts, "{route}");
             }
         }
+        for (part, whole) in [("stolen", "converted"), ("inlined", "fizzled")] {
+            let [part, whole] =
+                [part, whole].map(|it| number(&frame["total"][format!("sparks.{it}")]));
+            assert!(part <= whole);
+        }
         // A gauge that had gone below zero would have wrapped.
         for (name, level) in frame["gauges"].as_object().unwrap() {
             assert!(number(level) < 1 << 40, "{name}");
@@ -66,8 +71,12 @@ pub fn assert_lawful(frames: &[Arc<Frame>]) {
 
 fn asleep(frame: &Frame) -> u64 {
     let frame = json(frame);
-    frame["processors"].as_array().unwrap().iter().filter(|it| it["state"] == "halted").count()
-        as u64
+    frame["processors"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it["state"] == "halted" && it["doing"].is_null())
+        .count() as u64
 }
 
 /// The laws that hold once the cluster is quiet.
@@ -82,6 +91,8 @@ pub fn assert_balanced(frame: &Frame) {
     );
     let ends = ["tasks.completed", "tasks.cancelled", "tasks.panicked", "tasks.alive"];
     assert_eq!(get(frame, "tasks.spawned"), sum(&ends), "{frame}");
+    let spark_ends = ["sparks.converted", "sparks.fizzled", "sparks.pruned", "sparks.remaining"];
+    assert_eq!(get(frame, "sparks.created"), sum(&spark_ends), "{frame}");
     let halt_ends = sum(&["sleep.cancels", "sleep.exits"]) + asleep(frame);
     assert_eq!(get(frame, "sleep.halts"), halt_ends, "{frame}");
 
@@ -96,7 +107,10 @@ pub fn assert_balanced(frame: &Frame) {
         let thefts =
             POPS[1..].iter().map(|route| counter(&format!("{route}.success"))).sum::<u64>();
         let victims = processor["stolen_from"].as_object().unwrap();
-        assert_eq!(victims.values().map(number).sum::<u64>(), thefts);
+        let sparks: u64 =
+            processor["sparks_stolen_from"].as_object().unwrap().values().map(number).sum();
+        assert_eq!(victims.values().map(number).sum::<u64>(), thefts + sparks);
+        assert!(sparks <= counter("sparks.stolen"));
         assert!(!victims.contains_key(&processor["id"].to_string()));
     }
 }
@@ -109,7 +123,8 @@ pub fn quiet_frame(cluster: &Cluster) -> Frame {
         middle = frames[1].clone();
         frames.iter().all(|frame| {
             asleep(frame) == frame.processors().len() as u64
-                && get(frame, "tasks.ready") + get(frame, "preempt.stand_ins") == 0
+                && ["tasks.ready", "sparks.remaining", "preempt.stand_ins"].map(|it| get(frame, it))
+                    == [0; 3]
                 && ["tasks.runs", "sleep.halts", "sleep.exits", "sleep.cancels"]
                     .iter()
                     .all(|name| frame.get(name) == frames[0].get(name))

@@ -103,11 +103,6 @@ fn abort_races_with_the_first_poll() {
     }
 }
 
-/// Unwinds without the panic hook's message.
-fn fail(message: &'static str) -> ! {
-    std::panic::resume_unwind(Box::new(message))
-}
-
 #[test]
 fn every_mix_of_panics_and_endings_is_reported_and_the_processor_goes_on() {
     #[derive(Clone, Copy, Debug, PartialEq)]

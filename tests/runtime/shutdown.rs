@@ -110,6 +110,61 @@ fn spawns_and_wakes_that_race_with_shutdown_drop_each_future_once() {
     }
 }
 
+/// Shutdown's own wake does nothing to a task that is already on its way to a poll.
+#[test]
+fn a_task_that_was_woken_just_before_shutdown_is_still_dropped() {
+    for round in 0..500 {
+        let (cluster, gate) = (
+            builder(4).shutdown_timeout(Duration::from_secs(10)).build().unwrap(),
+            Gate::default(),
+        );
+        let tasks = [(); 4].map(|()| {
+            let wait = gate.wait();
+            cluster.spawn(async move {
+                wait.await;
+                pending::<()>().await
+            })
+        });
+        gate.until_arrived(4);
+        gate.open();
+        spin_for(Duration::from_micros(round % 50));
+        assert_eq!(get(&cluster.shutdown(), "tasks.alive"), 0);
+        assert!(tasks.iter().all(JoinHandle::is_finished));
+    }
+}
+
+#[test]
+fn a_destructor_that_blocks_is_left_behind() {
+    thread_local!(static LOCAL: Mutex<Option<Box<dyn Send>>> = Mutex::default());
+
+    for in_thread_local in [false, true] {
+        let cluster = builder(1).shutdown_timeout(Duration::from_millis(10)).build().unwrap();
+        let (gate, drops) = (Gate::default(), Tally::default());
+        let inside = gate.clone();
+        let blocker = (OnDrop(move || inside.block()), drops.on_drop());
+        if in_thread_local {
+            cluster
+                .install(|| LOCAL.with(|local| *local.lock().unwrap() = Some(Box::new(blocker))));
+        } else {
+            spawn_parked(&cluster, blocker);
+        }
+        drop(cluster);
+        assert_eq!(drops.get(), 0);
+        gate.open();
+        until("it has finished", || drops.get() == 1);
+    }
+}
+
+#[test]
+fn a_spawn_after_shutdown_is_dropped_at_once() {
+    let (cluster, drops) = (cluster(1), Tally::default());
+    let (handle, guard) = (cluster.handle(), drops.on_drop());
+    drop(cluster);
+    let task = handle.spawn(async move { drop(guard) });
+    assert_eq!((drops.get(), task.is_finished()), (1, true));
+    assert!(result_of(task).unwrap_err().is_cancelled());
+}
+
 /// Each drop wakes the next task while it holds the lock that the next one's drop needs.
 #[test]
 fn a_long_chain_of_drops_neither_deadlocks_nor_recurses() {
@@ -142,7 +197,7 @@ fn a_drop_may_spawn_during_shutdown() {
     });
     spawn_parked(&cluster, spawner);
     let last = cluster.shutdown();
-    assert_eq!((drops.get(), get(&last, "tasks.cancelled")), (1, 2));
+    assert_eq!((drops.get(), get(&last, "tasks.spawned"), get(&last, "tasks.alive")), (1, 1, 0));
 }
 
 #[test]

@@ -30,6 +30,15 @@ fn rounds_give_an_exact_amount_of_work() {
             (plan("spawn", 7, &[]), 7 * 100 * per_processor),
             (plan("pingpong", 700, &[]), 1400),
             (plan("echo", 7, &[("connections", 3), ("bytes", 65_536)]), 21),
+            (plan("fib", 2, &[("n", 20)]), 2),
+            (plan("fib", 2, &[("n", 20), ("cutoff", 10)]), 2),
+            (plan("nqueens", 2, &[("n", 8), ("cutoff", 0)]), 2),
+            (plan("nqueens", 2, &[("n", 3)]), 2),
+            (plan("quicksort", 2, &[("n", 20_000), ("cutoff", 0)]), 2),
+            (plan("sumeuler", 2, &[("n", 200)]), 2),
+            (plan("mandelbrot", 2, &[("size", 30)]), 2),
+            (plan("thunks", 2, &[("width", 50)]), 2),
+            (plan("mixed", 2, &[("clients", 3), ("n", 24)]), 6),
             (plan("bursty", 3, &[("gap-ms", 1)]), 300),
         ] {
             let done = plan.run(&cluster, &Control::default()).unwrap();
@@ -50,6 +59,18 @@ fn every_workload_stops_when_asked_and_still_checks_out() {
             let outcome = running.join().unwrap();
             assert!(outcome.is_ok(), "{}: {outcome:?}", workload.name);
         });
+    }
+}
+
+#[test]
+fn the_thunks_workload_meets_every_fate_and_a_cutoff_removes_its_sparks() {
+    let cluster = Cluster::builder().processors(1).spark_pool(64).build().unwrap();
+    plan("thunks", 1, &[("width", 100), ("cutoff", 4)]).run(&cluster, &Control::default()).unwrap();
+    assert_eq!(cluster.snapshot().get("sparks.thunks"), Some(0));
+    plan("thunks", 1, &[("width", 100)]).run(&cluster, &Control::default()).unwrap();
+    let last = cluster.shutdown();
+    for fate in ["sparks.dud", "sparks.fizzled", "sparks.overflowed", "sparks.pruned"] {
+        assert!(last.get(fate) > Some(0), "{fate}");
     }
 }
 

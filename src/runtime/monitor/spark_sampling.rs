@@ -12,7 +12,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use crate::lock::Unpoisoned;
-use crate::runtime::spark::CallSite;
+use crate::runtime::spark::{CallSite, join_cost_ns, thunk_cost_ns};
 use crate::stats::site::SiteId;
 use crate::stats::sparks::{Fate, Sizes, SparkDepth, SparkProfile, SparkSite};
 use crate::stats::units::nanoseconds;
@@ -156,8 +156,9 @@ fn thin(samples: &mut Vec<SparkSample>) {
 pub(super) struct SparkTotals {
     sites: HashMap<SiteId, SparkSite>,
     depths: BTreeMap<usize, Sizes>,
-    /// Counters are not read all at once, so without this the estimate could fall.
-    making_ns: u64,
+    making_ns: f64,
+    /// How many joins, and how many sparks of thunks, that covers.
+    priced: (u64, u64),
     /// Lets a buffer's lock go before its samples are worked through.
     in_hand: Vec<SparkSample>,
 }
@@ -178,13 +179,25 @@ impl SparkTotals {
         }
     }
 
-    pub(super) fn profile(&mut self, making_ns: u64) -> SparkProfile {
-        self.making_ns = self.making_ns.max(making_ns);
+    /// Adds the cost of the sparks since the last call. It is measured anew each time, because a
+    /// core's speed changes with its neighbours' load.
+    pub(super) fn price(&mut self, joins: u64, thunks: u64, may_hurry: bool) {
+        let (priced_joins, priced_thunks) = self.priced;
+        if joins > priced_joins {
+            self.making_ns += (joins - priced_joins) as f64 * join_cost_ns(may_hurry);
+        }
+        if thunks > priced_thunks {
+            self.making_ns += (thunks - priced_thunks) as f64 * thunk_cost_ns();
+        }
+        self.priced = (joins.max(priced_joins), thunks.max(priced_thunks));
+    }
+
+    pub(super) fn profile(&self) -> SparkProfile {
         let mut sites = Vec::from_iter(self.sites.values().cloned());
         sites.sort_by(|a, b| a.site.cmp(&b.site));
         let depth = |(&depth, sizes): (&usize, &Sizes)| SparkDepth { depth, sizes: sizes.clone() };
         SparkProfile {
-            making_ns: self.making_ns,
+            making_ns: self.making_ns as u64,
             sites,
             depths: self.depths.iter().map(depth).collect(),
         }

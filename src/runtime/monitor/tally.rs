@@ -10,7 +10,6 @@ use super::spark_sampling::SparkTotals;
 use crate::lock::Unpoisoned;
 use crate::runtime::seat::Seat;
 use crate::runtime::shared::Shared;
-use crate::runtime::spark::SparkCosts;
 use crate::stats::block::{self, Block};
 use crate::stats::catalogue::{Counter, Gauge};
 use crate::stats::frame::{Doing, Frame, FrameData, ProcessorData, ProcessorFrame, Source, State};
@@ -185,11 +184,11 @@ pub(super) fn gather_spark_samples(shared: &Shared) -> MutexGuard<'_, SparkTotal
 }
 
 fn spark_profile(shared: &Shared, total: &Counters) -> SparkProfile {
-    let costs = SparkCosts::measured(shared.settings.membarrier);
     let thunks = total.get(Counter::SparksThunks).unwrap_or(0);
     let joins = total.sum(Counter::SPARK_CALLS).unwrap_or(0).saturating_sub(thunks);
-    let making_ns = joins as f64 * costs.join_ns + thunks as f64 * costs.thunk_ns;
-    gather_spark_samples(shared).profile(making_ns as u64)
+    let mut totals = gather_spark_samples(shared);
+    totals.price(joins, thunks, shared.settings.membarrier);
+    totals.profile()
 }
 
 fn gauges(shared: &Shared, frame: &FrameData) -> Gauges {

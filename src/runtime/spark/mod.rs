@@ -4,6 +4,8 @@
 //! stack. The other is a [`Thunk`]. Each worker's [`Pool`] holds both, under one bound.
 
 mod bell;
+#[cfg(doctest)]
+mod compile_fail;
 mod cost;
 pub(crate) mod fence;
 pub(crate) mod halves;
@@ -13,7 +15,7 @@ mod pool;
 mod thunk;
 
 pub(crate) use self::bell::Bell;
-pub(crate) use self::cost::SparkCosts;
+pub(crate) use self::cost::{join_cost_ns, thunk_cost_ns};
 pub(crate) use self::install::{Installs, install};
 pub use self::join::join;
 pub(crate) use self::pool::{Ledger, Pool};

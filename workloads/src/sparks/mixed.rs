@@ -29,7 +29,7 @@ const CUTOFF: Setting = Setting {
 pub(crate) const MIXED: Workload = Workload {
     name: "mixed",
     about: "Tasks that call join, beside short tasks on a timer",
-    caption: "Long joins hold the processors, which is no fault. The short tasks still run: see ready wait.",
+    caption: "A task's long join holds every processor, yet the short tasks still run: see ready wait.",
     round: "one computation by every client",
     settings: &[CLIENTS, N, CUTOFF],
     run,
