@@ -2,6 +2,7 @@
 //!
 //! Build a [`Cluster`] and spawn futures on it. `kill -USR1` prints its counters, and
 //! [`Cluster::snapshot`] and [`Cluster::subscribe`] give them to the program itself.
+//! [`join`] and [`Thunk`] add fork-join parallelism on the same processors.
 //!
 //! ```
 //! let cluster = sparktop::Cluster::builder().processors(2).build()?;
@@ -35,6 +36,7 @@ pub use stats::stream::Subscription;
 #[doc = concat!(
     include_str!("../README.md"),
     include_str!("../docs/library.md"),
+    include_str!("../docs/sparks.md"),
     include_str!("../docs/from-tokio.md"),
 )]
 struct Manual;

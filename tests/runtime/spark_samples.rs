@@ -36,14 +36,11 @@ fn sparks_are_timed_by_site_and_depth() {
 
 #[test]
 fn weights_add_up_to_about_the_number_of_sparks() {
-    // With no tick to empty the buffer, it is thinned again and again.
-    let cluster = builder(1).time_slice(Duration::from_secs(3600)).build().unwrap();
-    let start = std::time::Instant::now();
+    let cluster = cluster(1);
+    let samples = || json(&cluster.snapshot())["sparks"]["sites"][0]["samples"].as_u64();
     cluster.install(|| {
-        while start.elapsed() < Duration::from_millis(300)
-            || get(&cluster.snapshot(), "sparks.created") < 2_000_000
-        {
-            fib(22);
+        while samples() < Some(2000) {
+            fib(25);
         }
     });
     let last = json(&cluster.shutdown());
@@ -55,7 +52,7 @@ fn weights_add_up_to_about_the_number_of_sparks() {
 
 #[test]
 fn a_flood_of_samples_loses_no_weight() {
-    let cluster = builder(1).time_slice(Duration::from_secs(3600)).build().unwrap();
+    let cluster = cluster(1);
     let thunk = Thunk::new(|| ());
     thunk.force();
     cluster.block_on(async { (0..50_000).for_each(|_| thunk.spark()) });

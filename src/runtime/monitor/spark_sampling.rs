@@ -1,6 +1,6 @@
 //! Sampling the sizes and fates of sparks.
 //!
-//! A worker picks each spark with a probability that follows its load, so that it picks about 10,000
+//! A worker picks each spark with a probability that follows its load, so that it picks about 4,000
 //! a second at most. A sample's *weight* is the inverse of that probability: the number of sparks that
 //! it stands for. The gap to the next sample is drawn ahead, so that a hurry can skip it.
 //! Stolen halves are few and large, so each is a sample of weight one.
@@ -17,13 +17,13 @@ use crate::stats::site::SiteId;
 use crate::stats::sparks::{Fate, Sizes, SparkDepth, SparkProfile, SparkSite};
 use crate::stats::units::nanoseconds;
 
-const SPACING: Duration = Duration::from_micros(100);
+const SPACING: Duration = Duration::from_micros(250);
 /// A gap that has lasted this long was drawn for a faster phase, and is drawn again.
 const STALE: Duration = Duration::from_millis(5);
-/// The timer empties the buffers at each tick. A join may not allocate, so a full one is thinned.
+/// Each tally empties the buffers. A join may not allocate, so a full one is thinned.
 const BUFFERED: usize = 1024;
 /// From this many sparks per sample, they come so fast that a hurry gains more than its thieves lose.
-const DENSE: u64 = 16;
+const DENSE: u64 = 40;
 
 /// A spark that was picked as a sample.
 #[derive(Clone, Copy)]

@@ -4,9 +4,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::sync::{Arc, MutexGuard};
+use std::sync::Arc;
 
-use super::spark_sampling::SparkTotals;
 use crate::lock::Unpoisoned;
 use crate::runtime::seat::Seat;
 use crate::runtime::shared::Shared;
@@ -176,17 +175,11 @@ fn add_samples(shared: &Shared, frame: &mut FrameData) {
     frame.sites.sort_by_key(|site| (Reverse((site.samples, site.timed_run_ns)), site.site.clone()));
 }
 
-/// Empties every seat's buffer into the totals.
-pub(super) fn gather_spark_samples(shared: &Shared) -> MutexGuard<'_, SparkTotals> {
-    let mut totals = shared.monitor.sparks.lock().unpoisoned();
-    shared.seats.iter().for_each(|seat| totals.absorb(&seat.spark_samples));
-    totals
-}
-
 fn spark_profile(shared: &Shared, total: &Counters) -> SparkProfile {
     let thunks = total.get(Counter::SparksThunks).unwrap_or(0);
     let joins = total.sum(Counter::SPARK_CALLS).unwrap_or(0).saturating_sub(thunks);
-    let mut totals = gather_spark_samples(shared);
+    let mut totals = shared.monitor.sparks.lock().unpoisoned();
+    shared.seats.iter().for_each(|seat| totals.absorb(&seat.spark_samples));
     totals.price(joins, thunks, shared.settings.membarrier);
     totals.profile()
 }

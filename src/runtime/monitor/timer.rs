@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -33,7 +34,11 @@ fn keep_time(shared: &Arc<Shared>, alarm: &Parker) {
             // work that is shorter than that.
             next_tick = latest_beat(next_tick - slice, slice, now) + slice;
         } else if now >= next_tick {
-            tick(shared);
+            preempt::tick(shared);
+            if shared.hurrying.load(Relaxed) > 0 {
+                // Lets each worker notice if its sparks have become rarer.
+                shared.interrupt_hurries();
+            }
             // A whole slice lies between two ticks, however late this one was.
             next_tick = Instant::now() + slice;
             // While work comes in every slice, being roused would cost more than ticking on.
@@ -53,15 +58,6 @@ fn keep_time(shared: &Arc<Shared>, alarm: &Parker) {
         }
         let next_tally = last_tally + interval;
         alarm.park_deadline(if paused { next_tally } else { next_tally.min(next_tick) });
-    }
-}
-
-fn tick(shared: &Arc<Shared>) {
-    preempt::tick(shared);
-    if shared.sparks_in_use() {
-        // Lets each worker notice if its sparks have become rarer.
-        shared.interrupt_hurries();
-        drop(tally::gather_spark_samples(shared));
     }
 }
 

@@ -7,6 +7,7 @@
 //! Wherever that point falls in the owner's code, the pair acts as two `SeqCst` fences.
 //!
 //! Where the call is missing or forbidden, both sides use ordinary fences. Loom checks that form.
+//! `SPARKTOP_MEMBARRIER=0` chooses it, for sandboxes that kill a process for trying.
 
 use std::sync::Once;
 use std::sync::atomic::AtomicBool;
