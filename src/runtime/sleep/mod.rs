@@ -105,6 +105,12 @@ impl Sleep {
     #[inline]
     pub(crate) fn announce(&self, work: Work, counters: &impl Count) {
         store_load_fence();
+        self.announce_fenced(work, counters);
+    }
+
+    /// The same, for a caller that has made the fence itself.
+    #[inline]
+    pub(crate) fn announce_fenced(&self, work: Work, counters: &impl Count) {
         let census = Census(self.census.load(Relaxed));
         if census.leaves_uncovered(work) {
             self.wake_one(work, counters);

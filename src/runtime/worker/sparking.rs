@@ -19,6 +19,8 @@ pub(super) struct SparkState<'a> {
     pub(super) forker: &'a Forker<'a>,
     /// Whether we are counted among the workers that may be in a hurry.
     counted_as_hurrying: Cell<bool>,
+    /// Joins that need no chores though they make their own fences, and the edition that says so.
+    carefree: Cell<(u64, u64)>,
     picker: SparkPicker,
 }
 
@@ -26,7 +28,7 @@ impl<'a> SparkState<'a> {
     pub(super) fn new(seat: &Seat, forker: &'a Forker<'a>) -> Self {
         seat.spark_samples.reserve();
         let picker = SparkPicker::new(seat.sparks_made());
-        Self { forker, counted_as_hurrying: Cell::new(false), picker }
+        Self { forker, counted_as_hurrying: Cell::new(false), carefree: Cell::default(), picker }
     }
 }
 
@@ -41,7 +43,9 @@ impl CurrentWorker {
 
 impl Host for CurrentWorker {
     fn announce_half(&self) {
-        Self::does(|worker| worker.announce(Work::Spark));
+        Self::does(|worker| {
+            worker.shared.sleep.announce_fenced(Work::Spark, &worker.seat.counters)
+        });
     }
 
     fn await_thief(&self, half: Awaited<'_>) {
@@ -82,6 +86,11 @@ impl Worker<'_> {
         a: impl FnOnce() -> RA,
         b: impl FnOnce() -> RB + Send,
     ) -> (RA, RB) {
+        let (carefree, edition) = self.sparks.carefree.get();
+        if carefree > 0 && edition == self.shared.bulletin.edition() {
+            self.sparks.carefree.set((carefree - 1, edition));
+            return self.sparks.forker.fork(&CurrentWorker, site, (a, b));
+        }
         let (fits, picked) = self.prepare_join(site);
         let timed_b = || {
             let stopwatch = picked.map(|_| Stopwatch::start());
@@ -106,17 +115,20 @@ impl Worker<'_> {
     fn prepare_join(&self, site: CallSite) -> (bool, Option<Picked>) {
         let (shared, sparks) = (self.shared, &self.sparks);
         shared.note_sparks_in_use();
-        let room = if sparks.forker.has_slot() { self.seat.pool.room(self) } else { 0 };
+        let room = sparks.forker.free_slots().min(self.seat.pool.room(self) as u64);
         let (picked, may_skip) = self.pick(site);
+        // This join is the first of them.
+        let need_no_chores = room.min(1 + may_skip);
+        sparks.carefree.take();
         if sparks.picker.sparks_are_dense() && shared.settings.membarrier && fence::heavy_works() {
             // The fence after this join's push makes it known to every later last look.
             if !sparks.counted_as_hurrying.replace(true) {
                 shared.hurrying.fetch_add(1, Relaxed);
             }
-            // This join is the first of them.
-            sparks.forker.hurry((room as u64).min(1 + may_skip));
+            sparks.forker.hurry(need_no_chores);
         } else {
             sparks.forker.never_hurry();
+            sparks.carefree.set((need_no_chores.saturating_sub(1), shared.bulletin.edition()));
         }
         (room > 0, picked)
     }
@@ -171,6 +183,7 @@ pub(crate) fn offer_thunk(context: Context<'_, '_>, make: impl FnOnce() -> Thunk
             }
             // The room for halves is about to change.
             stop_hurrying();
+            worker.sparks.carefree.take();
             offer(worker.shared, worker.seat, spark, worker, &worker.seat.counters);
         }
         Context::Visitor(handle) => {

@@ -67,7 +67,7 @@ pub(super) enum Fence {
 
 impl Fence {
     #[inline(always)]
-    fn make(self) {
+    pub(super) fn make(self) {
         if self == Self::Own { atomic::fence(SeqCst) } else { compiler_fence(SeqCst) }
     }
 }

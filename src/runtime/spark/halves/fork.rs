@@ -22,7 +22,7 @@ const_thread_local! {
 
 /// What a join needs of its worker. No method may panic.
 pub(crate) trait Host {
-    /// Makes sure that an idle worker hears of the half. It is not called during a hurry.
+    /// Makes sure that an idle worker hears of the half. It follows a fence, and a hurry skips it.
     fn announce_half(&self);
     /// Waits for the stolen half.
     fn await_thief(&self, half: Awaited<'_>);
@@ -83,8 +83,14 @@ unsafe fn fork<RA, RB: Send>(
     let hurries_on = unsafe { deque.push(job.as_scope().cast_mut().cast(), fence) };
     // Nothing unwinds from here to the pop, and every fork inside has popped what it pushed.
     let result_a = panic::catch_unwind(AssertUnwindSafe(|| {
-        if !hurries_on || fence == Fence::Own {
-            pay_attention(host, hurries_on);
+        match (fence, hurries_on) {
+            (Fence::LeftToOthers, true) => {}
+            (Fence::LeftToOthers, false) => end_hurry(host),
+            (Fence::Own, true) => host.announce_half(),
+            (Fence::Own, false) => {
+                stop_hurrying();
+                host.announce_half();
+            }
         }
         a()
     }));
@@ -102,10 +108,9 @@ unsafe fn fork<RA, RB: Send>(
 
 #[cold]
 #[inline(never)]
-fn pay_attention(host: &impl Host, hurries_on: bool) {
-    if !hurries_on {
-        stop_hurrying();
-    }
+fn end_hurry(host: &impl Host) {
+    stop_hurrying();
+    Fence::Own.make();
     host.announce_half();
 }
 
@@ -203,9 +208,9 @@ impl Forker<'_> {
         }
     }
 
-    /// Whether [`Self::fork`] has a slot for its half.
-    pub(crate) fn has_slot(&self) -> bool {
-        self.deque.free_slots() > 0
+    /// For how many more nested halves [`Self::fork`] has a slot.
+    pub(crate) fn free_slots(&self) -> u64 {
+        self.deque.free_slots()
     }
 
     /// Offers `b`, runs `a`, and then runs `b` or waits for it. Panics if there is no slot.
@@ -215,7 +220,7 @@ impl Forker<'_> {
         site: CallSite,
         halves: (impl FnOnce() -> RA, impl FnOnce() -> RB + Send),
     ) -> (RA, RB) {
-        assert!(self.has_slot(), "the caller checks for a slot");
+        assert!(self.free_slots() > 0, "the caller checks for a slot");
         // SAFETY: we are the owner, have a slot, and make our own fences.
         unsafe { fork(self.deque, Fence::Own, host, site, halves) }
     }
