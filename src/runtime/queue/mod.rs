@@ -128,7 +128,9 @@ impl<'a, T: Pointer> Owner<'a, T> {
         if self.overflowing.get() || !self.queue.inbox.span().is_empty() {
             self.refill();
         }
-        self.queue.ring.pop()
+        let task = self.queue.ring.pop();
+        self.queue.ring.prefetch_oldest();
+        task
     }
 
     /// Moves tasks from the inbox to the back of the ring: a backlog in batches, others at once.

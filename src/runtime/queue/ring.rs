@@ -113,6 +113,18 @@ impl<T: Pointer> Ring<T> {
         self.take(|_| 1, |_, _| {}).map(|(item, _)| item)
     }
 
+    /// Starts to load the oldest item into the cache. A task that was woken here but last ran on
+    /// another core then arrives while the one before it runs. A stale pointer does no harm.
+    #[inline]
+    pub(crate) fn prefetch_oldest(&self) {
+        if !MODELLING {
+            let oldest = self.slot(self.ends.head.load(Relaxed)).load(Relaxed).cast::<u8>();
+            [0, 64, 128, 192]
+                .into_iter()
+                .for_each(|offset| crate::sys::prefetch(oldest.wrapping_add(offset)));
+        }
+    }
+
     /// Takes the oldest `how_many(len)` items. It returns the first and the number of others, whose
     /// pointers went to `copy_other`, which may be called again for a later try.
     #[inline]

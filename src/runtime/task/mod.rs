@@ -24,7 +24,6 @@ use super::worker::Worker;
 use crate::stats::block::Count;
 use crate::stats::catalogue::{Counter, Route};
 use crate::stats::site::SiteId;
-use crate::sys;
 
 /// The right to poll a task once.
 pub(crate) type Task = async_task::Runnable<Meta>;
@@ -59,23 +58,10 @@ pub(crate) struct Meta {
     /// Spawned after shutdown began. It is not counted, or a thread that kept spawning would keep
     /// the books from ever balancing.
     refused: bool,
-    /// The size of the future, up to what is worth prefetching.
-    future_bytes: u8,
 }
 
 impl Meta {
     const NEVER_RAN: u16 = u16::MAX;
-
-    /// Starts to fetch the future, which follows us in memory, if another core had it last.
-    #[inline]
-    pub(crate) fn prefetch_for(&self, seat: usize) {
-        let last = self.last_seat.load(Relaxed);
-        if last != seat as u16 && last != Self::NEVER_RAN {
-            for offset in (0..size_of::<Self>() + usize::from(self.future_bytes)).step_by(64) {
-                sys::prefetch(std::ptr::from_ref(self).cast::<u8>().wrapping_add(offset));
-            }
-        }
-    }
 
     /// Notes where the task runs now, and returns whether it last ran elsewhere.
     #[inline]
@@ -109,7 +95,6 @@ where
             last_seat: AtomicU16::new(Meta::NEVER_RAN),
             aborted: AtomicBool::new(false),
             refused: home.shared.bulletin.is_closed(),
-            future_bytes: size_of::<F>().try_into().unwrap_or(u8::MAX),
         };
         let (task, output) = supervised::allocate(future, meta);
         launch(&home.shared, worker, task);

@@ -147,7 +147,6 @@ impl<'a> Worker<'a> {
     /// Makes a task ready during a poll, which may go on to block.
     #[inline]
     pub(crate) fn push(&self, task: Task) {
-        task.metadata().prefetch_for(self.index);
         if let Some(work) = self.enqueue(task) {
             self.announce(work);
         }
