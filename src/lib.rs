@@ -14,6 +14,7 @@
 
 mod finally;
 mod lock;
+mod publish;
 mod runtime;
 #[cfg(feature = "tools")]
 mod sources;

@@ -1,16 +1,16 @@
 //! What a program that only links the library sees: signals, exit, the environment, and leaks.
-//!
-//! Each test starts this same binary again, to run its `child` closure in a process of its own.
 
 #![cfg(target_os = "linux")]
 
+#[path = "runtime/child.rs"]
+mod child;
 #[allow(dead_code, reason = "shared with the other tests")]
 #[path = "runtime/common.rs"]
 mod common;
 
 use std::alloc::System;
 use std::io::{BufRead, BufReader, Read};
-use std::process::{Child, Command, Output, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -20,33 +20,13 @@ use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, se
 use sparktop::{BuildError, Cluster};
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 
+use self::child::{in_child, stderr_of};
 use self::common::*;
 
 #[global_allocator]
 static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 const HEADING: &str = "sparktop summary: ";
-
-/// In the test's process this gives the command for the child. In the child it runs `child`.
-fn in_child(child: impl FnOnce()) -> Command {
-    const IS_CHILD: &str = "IS_TEST_CHILD";
-    if env::var_os(IS_CHILD).is_some() {
-        child();
-        process::exit(0);
-    }
-    let mut command = Command::new(env::current_exe().unwrap());
-    command.args(["--exact", thread::current().name().unwrap(), "--nocapture"]).env(IS_CHILD, "1");
-    command.env_remove("SPARKTOP_SUMMARY").env_remove("SPARKTOP_PROCESSORS");
-    command
-}
-
-/// Runs it to a good end, and returns its stderr.
-fn stderr_of(command: &mut Command) -> String {
-    let Output { status, stderr, .. } = command.output().unwrap();
-    let stderr = String::from_utf8(stderr).unwrap();
-    assert!(status.success(), "{status}: {stderr}");
-    stderr
-}
 
 fn entries(folder: &str) -> usize {
     fs::read_dir(folder).unwrap().count()
@@ -88,7 +68,11 @@ fn a_handler_of_the_program_s_own_is_left_alone() {
         signal_hook::flag::register(libc::SIGUSR1, Arc::clone(&seen)).unwrap();
         let threads = entries("/proc/self/task");
         let cluster = cluster(1);
-        assert_eq!(entries("/proc/self/task"), threads + 2, "a processor and the timer");
+        assert_eq!(
+            entries("/proc/self/task"),
+            threads + 3,
+            "a processor, the timer and the socket"
+        );
         signal_hook::low_level::raise(libc::SIGUSR1).unwrap();
         assert!(seen.load(Ordering::SeqCst));
         drop(cluster);

@@ -49,6 +49,7 @@ pub struct Builder {
     max_stand_ins: Option<usize>,
     spark_pool: Option<usize>,
     shutdown_timeout: Option<Duration>,
+    publish: Option<bool>,
     dump_on_sigusr1: Option<bool>,
     summary_on_exit: Option<bool>,
 }
@@ -66,6 +67,7 @@ pub(crate) struct Settings {
     /// Whether we may ask the kernel for it. See Note "Asymmetric".
     pub(crate) membarrier: bool,
     pub(crate) shutdown_timeout: Duration,
+    pub(crate) publish: bool,
     pub(crate) dump_on_sigusr1: bool,
     pub(crate) summary_on_exit: bool,
 }
@@ -110,6 +112,13 @@ impl Builder {
         Self { shutdown_timeout: Some(timeout), ..self }
     }
 
+    /// Whether the same user and root can watch the cluster from another process, through a Unix
+    /// socket. The default is `SPARKTOP_PUBLISH`, or else on. If the socket cannot be made, the
+    /// cluster runs all the same.
+    pub fn publish(self, publish: bool) -> Self {
+        Self { publish: Some(publish), ..self }
+    }
+
     /// Whether SIGUSR1 prints the summary to stderr. It is on by default, and has no effect if the
     /// program already handles or ignores that signal.
     pub fn dump_on_sigusr1(self, dump: bool) -> Self {
@@ -133,10 +142,6 @@ impl Builder {
             Some(processors) => within("processors", processors, PROCESSORS)?,
             None => processors_variable()?.unwrap_or(cores.min(MAX_PROCESSORS)),
         };
-        let summary_on_exit = match self.summary_on_exit {
-            Some(summary) => summary,
-            None => switch_variable("SPARKTOP_SUMMARY")?.unwrap_or(false),
-        };
         let time_slice = self.time_slice.unwrap_or(Duration::from_millis(10));
         let tally_interval = self.tally_interval.unwrap_or(Duration::from_millis(250));
         Ok(Settings {
@@ -147,10 +152,11 @@ impl Builder {
             tally_interval: within("tally_interval", tally_interval, TALLY_INTERVALS)?,
             max_stand_ins: within("max_stand_ins", self.max_stand_ins.unwrap_or(16), STAND_INS)?,
             spark_pool: within("spark_pool", self.spark_pool.unwrap_or(4096), SPARK_POOLS)?,
-            membarrier: switch_variable("SPARKTOP_MEMBARRIER")?.unwrap_or(true),
+            membarrier: switch(None, "SPARKTOP_MEMBARRIER", true)?,
             shutdown_timeout: self.shutdown_timeout.unwrap_or(Duration::from_secs(1)),
             dump_on_sigusr1: self.dump_on_sigusr1.unwrap_or(true),
-            summary_on_exit,
+            summary_on_exit: switch(self.summary_on_exit, "SPARKTOP_SUMMARY", false)?,
+            publish: switch(self.publish, "SPARKTOP_PUBLISH", true)?,
         })
     }
 }
@@ -177,6 +183,10 @@ fn processors_variable() -> Result<Option<usize>, BuildError> {
     variable("SPARKTOP_PROCESSORS", &accepted, |text| {
         text.parse().ok().filter(|processors| PROCESSORS.contains(processors))
     })
+}
+
+fn switch(called: Option<bool>, name: &'static str, default: bool) -> Result<bool, BuildError> {
+    called.map_or_else(|| Ok(switch_variable(name)?.unwrap_or(default)), Ok)
 }
 
 fn switch_variable(name: &'static str) -> Result<Option<bool>, BuildError> {

@@ -25,9 +25,10 @@ pub(crate) use self::spark_sampling::{
     Picked, SparkPicker, SparkSample, SparkSampleBuffer, Stopwatch,
 };
 use self::tally::Tally;
-pub(crate) use self::tally::{finish, snapshot, tasks_alive};
+pub(crate) use self::tally::{finish, snapshot, start_publishing, tasks_alive};
 pub(crate) use self::timer::start_timer;
 use super::builder::Settings;
+use crate::publish::Publisher;
 use crate::stats::stream::{Broadcast, Subscription};
 use crate::stats::units::nanoseconds;
 
@@ -37,7 +38,8 @@ pub(crate) struct Monitor {
     holds: Mutex<Holds>,
     profile: Mutex<Profile>,
     sparks: Mutex<SparkTotals>,
-    summary: Once,
+    publisher: Mutex<Option<Publisher>>,
+    farewell: Once,
     pace: Pace,
     broadcast: Broadcast,
     interval_ns: AtomicU64,
@@ -52,7 +54,8 @@ impl Monitor {
             holds: Mutex::new(Holds::new(settings.processors + settings.max_stand_ins)),
             profile: Mutex::default(),
             sparks: Mutex::default(),
-            summary: Once::new(),
+            publisher: Mutex::default(),
+            farewell: Once::new(),
             pace: Pace::default(),
             broadcast: Broadcast::default(),
             interval_ns: AtomicU64::new(nanoseconds(settings.tally_interval)),

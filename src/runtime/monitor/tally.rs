@@ -7,6 +7,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use crate::lock::Unpoisoned;
+use crate::publish::Publisher;
 use crate::runtime::seat::Seat;
 use crate::runtime::shared::Shared;
 use crate::stats::block::{self, Block};
@@ -51,10 +52,21 @@ pub(crate) fn finish(shared: &Shared) {
         tally.last.insert(last).clone()
     });
     drop(tally);
-    if shared.settings.summary_on_exit {
-        // An exit that races with shutdown waits here until the summary is out.
-        shared.monitor.summary.call_once(|| print(&last));
-    }
+    // An exit that races with shutdown waits here until the frame and the summary are out.
+    shared.monitor.farewell.call_once(|| {
+        let publisher = shared.monitor.publisher.lock().unpoisoned().take();
+        publisher.into_iter().for_each(Publisher::finish);
+        if shared.settings.summary_on_exit {
+            print(&last);
+        }
+    });
+}
+
+/// Serves frames to other processes until [`finish`]. Failing to is no reason to stop a program.
+pub(crate) fn start_publishing(shared: &Arc<Shared>) {
+    let source = Arc::clone(shared);
+    let publisher = Publisher::start(shared.settings.tally_interval, move || snapshot(&source));
+    *shared.monitor.publisher.lock().unpoisoned() = publisher.ok();
 }
 
 /// One write keeps the summary whole among other output. A closed stderr is no reason to panic.

@@ -1,0 +1,165 @@
+//! The publisher's loop.
+
+use std::collections::HashMap;
+use std::io;
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::time::{ClockId, clock_gettime};
+
+use super::socket_file::SocketFile;
+use super::viewer::Viewer;
+use crate::stats::frame::Frame;
+use crate::stats::units::nanoseconds;
+
+/// Each takes one of the program's descriptors.
+const MOST_VIEWERS: usize = 128;
+/// After making frames the thread rests this many times as long, so no viewer can make it use more
+/// than about 5% of a core for them.
+const REST_FACTOR: u32 = 20;
+/// The pause after a failed `accept` or a full house, which would otherwise make the loop spin.
+const BETWEEN_REFUSALS: Duration = Duration::from_millis(50);
+/// How long the program's end waits for viewers that are behind.
+const FAREWELL: Duration = Duration::from_millis(100);
+
+pub(super) struct Server {
+    socket: SocketFile,
+    stopped: UnixStream,
+    default_interval: Duration,
+    viewers: Vec<Viewer>,
+    started: Instant,
+    next_frame: Instant,
+    next_accept: Instant,
+}
+
+impl Server {
+    pub(super) fn new(socket: SocketFile, stopped: UnixStream, default_interval: Duration) -> Self {
+        let now = Instant::now();
+        let viewers = Vec::new();
+        Self {
+            socket,
+            stopped,
+            default_interval,
+            viewers,
+            started: now,
+            next_frame: now,
+            next_accept: now,
+        }
+    }
+
+    pub(super) fn run(mut self, snapshot: impl Fn() -> Frame) {
+        while self.wait() {
+            self.accept();
+            let now = Instant::now();
+            if self.frame_due().is_some_and(|due| due <= now) {
+                let cpu_before = cpu_time();
+                let frame = snapshot();
+                if frame.0.last {
+                    break;
+                }
+                let started = self.started;
+                self.serve(frame, |viewer| viewer.due(started).is_some_and(|due| due <= now));
+                self.next_frame = now + cpu_time().saturating_sub(cpu_before) * REST_FACTOR;
+            }
+        }
+        self.accept();
+        if !self.viewers.is_empty() {
+            self.drain();
+            self.serve(snapshot(), |viewer| !viewer.is_sending());
+            self.drain();
+        }
+    }
+
+    fn frame_due(&self) -> Option<Instant> {
+        let first = self.viewers.iter().filter_map(|viewer| viewer.due(self.started)).min();
+        first.map(|due| due.max(self.next_frame))
+    }
+
+    /// Sleeps until there is something to do. Returns false once we are told to stop.
+    fn wait(&mut self) -> bool {
+        let now = Instant::now();
+        let accepts = self.next_accept <= now;
+        let pauses = self.viewers.iter().filter_map(|viewer| viewer.muted_until(now));
+        let until =
+            pauses.chain(self.frame_due()).chain((!accepts).then_some(self.next_accept)).min();
+        let others = vec![
+            PollFd::new(&self.stopped, PollFlags::IN),
+            PollFd::new(
+                &self.socket.listener,
+                if accepts { PollFlags::IN } else { PollFlags::empty() },
+            ),
+        ];
+        attend(&mut self.viewers, others, until)[0].is_empty()
+    }
+
+    fn accept(&mut self) {
+        if self.next_accept > Instant::now() {
+            return;
+        }
+        // Bounded, so that a storm of connections cannot keep frames from the others.
+        for _ in 0..MOST_VIEWERS {
+            match self.socket.listener.accept() {
+                Ok((stream, _)) if self.viewers.len() < MOST_VIEWERS => {
+                    self.viewers.extend(Viewer::admit(stream, self.default_interval));
+                }
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
+                Ok(_) | Err(_) => break,
+            }
+        }
+        self.next_accept = Instant::now() + BETWEEN_REFUSALS;
+    }
+
+    /// Encodes the frame once per interval that its viewers have asked for.
+    fn serve(&mut self, mut frame: Frame, wants: impl Fn(&Viewer) -> bool) {
+        let now = Instant::now();
+        let mut lines: HashMap<Duration, Arc<[u8]>> = HashMap::new();
+        self.viewers.retain_mut(|viewer| {
+            !wants(viewer) || {
+                let line = lines.entry(viewer.interval).or_insert_with(|| {
+                    frame.0.interval_ns = nanoseconds(viewer.interval);
+                    let mut line = serde_json::to_vec(&frame).unwrap_or_default();
+                    line.push(b'\n');
+                    line.into()
+                });
+                viewer.send(Arc::clone(line), now).is_ok()
+            }
+        });
+    }
+
+    /// Gives viewers a moment to take what has been sent to them.
+    fn drain(&mut self) {
+        let deadline = Instant::now() + FAREWELL / 2;
+        while self.viewers.iter().any(Viewer::is_sending) && Instant::now() < deadline {
+            attend(&mut self.viewers, Vec::new(), Some(deadline));
+        }
+    }
+}
+
+/// Waits for any viewer or any of `others`, at most `until` then. It serves the viewers that are
+/// ready, drops those that are gone, and returns the events of the others.
+fn attend(
+    viewers: &mut Vec<Viewer>,
+    others: Vec<PollFd<'_>>,
+    until: Option<Instant>,
+) -> Vec<PollFlags> {
+    let now = Instant::now();
+    let mut polled =
+        Vec::from_iter(viewers.iter().map(|it| PollFd::new(&it.stream, it.interest(now))));
+    polled.extend(others);
+    let timeout =
+        until.and_then(|until| Timespec::try_from(until.saturating_duration_since(now)).ok());
+    if poll(&mut polled, timeout.as_ref()).is_err_and(|error| error != rustix::io::Errno::INTR) {
+        std::thread::sleep(BETWEEN_REFUSALS);
+    }
+    let mut events = Vec::from_iter(polled.iter().map(PollFd::revents)).into_iter();
+    viewers.retain_mut(|viewer| {
+        events.next().is_none_or(|it| it.is_empty() || viewer.on_ready(it).is_ok())
+    });
+    events.collect()
+}
+
+fn cpu_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+}
