@@ -89,33 +89,43 @@ open_to_tools!(ProcessorFrame, ProcessorData);
 
 /// The fields of a [`Frame`].
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "tools", derive(serde::Deserialize))]
 pub struct FrameData {
     /// [`FRAME_VERSION`] when it was made.
     pub version: u32,
     /// Who made it.
     pub source: Arc<Source>,
     /// Rises with each frame of a source. A stream may skip numbers.
+    #[cfg_attr(feature = "tools", serde(default))]
     pub seq: u64,
     /// Time since the source started.
     pub elapsed_ns: u64,
     /// The planned time between frames. Rates use `elapsed_ns` instead.
+    #[cfg_attr(feature = "tools", serde(default))]
     pub interval_ns: u64,
     /// Whether the source ended with this frame.
+    #[cfg_attr(feature = "tools", serde(default))]
     pub last: bool,
     /// The sum of `processors` and `outside`.
+    #[cfg_attr(feature = "tools", serde(default))]
     pub total: Counters,
     /// Levels of the whole source.
+    #[cfg_attr(feature = "tools", serde(default))]
     pub gauges: Gauges,
     /// A row per processor.
+    #[cfg_attr(feature = "tools", serde(default, deserialize_with = "super::parse::processors"))]
     pub processors: Vec<ProcessorFrame>,
     /// What no listed processor did: other threads, stand-ins, shutdown.
+    #[cfg_attr(feature = "tools", serde(default))]
     pub outside: Counters,
     /// The whole process, which the tools add for a live program.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub process: Option<Process>,
     /// Sampled latencies.
+    #[cfg_attr(feature = "tools", serde(default))]
     pub latency: Latencies,
     /// Where the work came from, most sampled first.
+    #[cfg_attr(feature = "tools", serde(default, deserialize_with = "super::parse::list"))]
     pub sites: Vec<Site>,
     /// The sizes and fates of sampled sparks, once there have been sparks.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -154,6 +164,7 @@ impl FrameData {
 
 /// The thing that frames describe.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "tools", derive(serde::Deserialize), serde(default))]
 pub struct Source {
     /// Unique to one cluster's life.
     pub id: String,
@@ -192,6 +203,7 @@ impl Source {
 
 /// The fields of a [`ProcessorFrame`].
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "tools", derive(serde::Deserialize), serde(default))]
 pub struct ProcessorData {
     /// Its number within the source.
     pub id: u32,
@@ -199,9 +211,11 @@ pub struct ProcessorData {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tid: Option<u32>,
     /// What the scheduler says of it.
+    #[cfg_attr(feature = "tools", serde(deserialize_with = "super::parse::state"))]
     pub state: State,
     /// The kind of work in progress.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "tools", serde(deserialize_with = "super::parse::word"))]
     pub doing: Option<Doing>,
     /// At least how long that one piece of work has held it, once that is a whole slice.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -211,6 +225,7 @@ pub struct ProcessorData {
     pub site: Option<Arc<str>>,
     /// What the kernel says of its thread.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "tools", serde(deserialize_with = "super::parse::word"))]
     pub os_state: Option<OsState>,
     /// Its own counters.
     pub counters: Counters,
@@ -229,6 +244,7 @@ macro_rules! words {
     ($(#[$doc:meta])* $kind:ident { $($(#[$variant_doc:meta])* $variant:ident $word:literal,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+        #[cfg_attr(feature = "tools", derive(serde::Deserialize))]
         pub enum $kind {
             $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)*
         }
@@ -293,6 +309,7 @@ words! {
 
 /// What the whole process uses.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "tools", derive(serde::Deserialize), serde(default))]
 pub struct Process {
     /// CPU time of all its threads.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -304,6 +321,7 @@ pub struct Process {
 
 /// What is known of the work from one spawn site or label. All of it is sampled.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "tools", derive(serde::Deserialize), serde(default))]
 pub struct Site {
     /// The label, or `file:line`.
     pub site: Arc<str>,

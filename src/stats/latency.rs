@@ -9,11 +9,15 @@ use hdrhistogram::serialization::{Serializer as _, V2DeflateSerializer};
 use serde::ser::{Error, SerializeMap};
 use serde::{Serialize, Serializer};
 
+#[cfg(feature = "tools")]
+use super::parse::ParsedLatency;
+
 /// Values are kept to within 1%.
 const SIGNIFICANT_FIGURES: u8 = 2;
 
 /// The latencies that a source measures.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "tools", derive(serde::Deserialize), serde(default))]
 pub struct Latencies {
     /// From a task's becoming ready to the start of its poll.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -25,57 +29,96 @@ pub struct Latencies {
 
 /// A distribution of sampled times, in nanoseconds. Clones share it until one records.
 #[derive(Clone, Debug)]
-pub struct Latency(Arc<Histogram<u64>>);
+pub struct Latency(Form);
+
+#[derive(Clone, Debug)]
+enum Form {
+    Measured(Arc<Histogram<u64>>),
+    #[cfg(feature = "tools")]
+    Parsed(Arc<ParsedLatency>),
+}
 
 impl Default for Latency {
     fn default() -> Self {
-        Self(Arc::new(Histogram::new(SIGNIFICANT_FIGURES).expect("the precision is valid")))
+        Histogram::new(SIGNIFICANT_FIGURES).expect("the precision is valid").into()
     }
 }
 
 impl Latency {
-    /// Adds a sample.
+    /// Adds a sample. One that was parsed from a frame is of the past, and stays as it is.
     pub fn record(&mut self, ns: u64) {
-        // It grows to fit, and refuses only times of more than a century.
-        let _ = Arc::make_mut(&mut self.0).record(ns);
+        match &mut self.0 {
+            Form::Measured(histogram) => {
+                // It grows to fit, and refuses only times of more than a century.
+                let _ = Arc::make_mut(histogram).record(ns);
+            }
+            #[cfg(feature = "tools")]
+            Form::Parsed(_) => {}
+        }
     }
 
     /// The number of samples.
     pub fn count(&self) -> u64 {
-        self.0.len()
+        match &self.0 {
+            Form::Measured(histogram) => histogram.len(),
+            #[cfg(feature = "tools")]
+            Form::Parsed(parsed) => parsed.count(),
+        }
     }
 
-    /// The time within which this share of the samples fall (1.0 is the maximum), if there are any.
+    /// The time within which this share of the samples fall (1.0 is the maximum), if it is known.
     pub fn quantile_ns(&self, share: f64) -> Option<u64> {
-        (self.count() > 0).then(|| self.0.value_at_quantile(share))
+        match (self.histogram(), &self.0) {
+            (Some(all), _) => (!all.is_empty()).then(|| all.value_at_quantile(share)),
+            #[cfg(feature = "tools")]
+            (None, Form::Parsed(parsed)) => parsed.stated_ns(share),
+            (None, _) => None,
+        }
     }
 
-    /// The histogram itself.
-    pub fn histogram(&self) -> &Histogram<u64> {
-        &self.0
+    /// The histogram itself, unless this came from a frame without a usable one.
+    pub fn histogram(&self) -> Option<&Histogram<u64>> {
+        match &self.0 {
+            Form::Measured(histogram) => Some(histogram),
+            #[cfg(feature = "tools")]
+            Form::Parsed(parsed) => parsed.histogram(),
+        }
     }
 }
 
 impl From<Histogram<u64>> for Latency {
     fn from(histogram: Histogram<u64>) -> Self {
-        Self(Arc::new(histogram))
+        Self(Form::Measured(Arc::new(histogram)))
     }
 }
 
 impl Serialize for Latency {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("count", &self.count())?;
-        for (key, share) in [("p50_ns", 0.5), ("p99_ns", 0.99), ("max_ns", 1.0)] {
-            if let Some(ns) = self.quantile_ns(share) {
-                map.serialize_entry(key, &ns)?;
+        match &self.0 {
+            Form::Measured(histogram) => {
+                let mut map = serializer.serialize_map(None)?;
+                map.serialize_entry("count", &self.count())?;
+                for (key, share) in [("p50_ns", 0.5), ("p99_ns", 0.99), ("max_ns", 1.0)] {
+                    if let Some(ns) = self.quantile_ns(share) {
+                        map.serialize_entry(key, &ns)?;
+                    }
+                }
+                let mut bytes = Vec::new();
+                V2DeflateSerializer::new()
+                    .serialize(histogram, &mut bytes)
+                    .map_err(Error::custom)?;
+                map.serialize_entry("hdr", &BASE64_STANDARD.encode(bytes))?;
+                map.end()
             }
+            #[cfg(feature = "tools")]
+            Form::Parsed(parsed) => parsed.serialize(serializer),
         }
-        let mut bytes = Vec::new();
-        V2DeflateSerializer::new()
-            .serialize(self.histogram(), &mut bytes)
-            .map_err(Error::custom)?;
-        map.serialize_entry("hdr", &BASE64_STANDARD.encode(bytes))?;
-        map.end()
+    }
+}
+
+#[cfg(feature = "tools")]
+impl<'de> serde::Deserialize<'de> for Latency {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Arc::deserialize(deserializer).map(Form::Parsed).map(Self)
     }
 }

@@ -7,6 +7,8 @@ pub(crate) mod catalogue;
 pub(crate) mod frame;
 pub(crate) mod kernel;
 pub(crate) mod latency;
+#[cfg(feature = "tools")]
+pub(crate) mod parse;
 pub(crate) mod site;
 pub(crate) mod sparks;
 pub(crate) mod stream;

@@ -9,6 +9,7 @@ use super::catalogue::Counter;
 
 /// What became of a spark.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(feature = "tools", derive(serde::Deserialize))]
 #[serde(rename_all = "lowercase")]
 pub enum Fate {
     /// Taken from a pool and run.
@@ -41,23 +42,28 @@ impl Fate {
 
 /// Estimates that help to choose a cut-off.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "tools", derive(serde::Deserialize), serde(default))]
 pub struct SparkProfile {
     /// The time that went to making sparks: their number times the measured cost of one.
     pub making_ns: u64,
     /// By the call of `join` or `Thunk::spark`, in order of name.
+    #[cfg_attr(feature = "tools", serde(deserialize_with = "super::parse::list"))]
     pub sites: Vec<SparkSite>,
     /// By the number of joins and thunks around the call, shallowest first.
+    #[cfg_attr(feature = "tools", serde(deserialize_with = "super::parse::list"))]
     pub depths: Vec<SparkDepth>,
 }
 
 /// The sparks made at one place.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "tools", derive(serde::Deserialize), serde(default))]
 pub struct SparkSite {
     /// `file:line`.
     pub site: Arc<str>,
     /// How many samples `fates` rests on.
     pub samples: u64,
     /// The estimated number of sparks with each fate. Zeros are left out.
+    #[cfg_attr(feature = "tools", serde(deserialize_with = "super::parse::fates"))]
     pub fates: BTreeMap<Fate, u64>,
     /// How long their work took.
     pub sizes: Sizes,
@@ -76,6 +82,7 @@ impl SparkSite {
 
 /// The sparks made at one depth.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "tools", derive(serde::Deserialize), serde(default))]
 pub struct SparkDepth {
     /// From 0. The last one, 63, stands for all deeper ones too.
     pub depth: usize,
@@ -85,6 +92,7 @@ pub struct SparkDepth {
 
 /// How long sparks' work took, wherever it ran, including the sparks inside it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "tools", derive(serde::Deserialize), serde(default))]
 pub struct Sizes {
     /// How many were timed.
     pub samples: u64,

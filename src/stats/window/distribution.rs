@@ -45,8 +45,8 @@ impl Window<'_> {
         self.elapsed_ns()?;
         let later = kind.of(self.later)?;
         let Some(earlier) = self.earlier else { return Some(Distribution(later.clone())) };
-        let mut histogram = later.histogram().clone();
-        histogram.subtract(kind.of(earlier)?.histogram()).ok()?;
+        let mut histogram = later.histogram()?.clone();
+        histogram.subtract(kind.of(earlier)?.histogram()?).ok()?;
         Some(Distribution(histogram.into()))
     }
 }
@@ -75,7 +75,7 @@ impl Distribution {
         let mut counts = vec![0_u64; bins];
         let Some(last) = bins.checked_sub(1) else { return counts };
         let per_decade = bins as f64 / decades.len().max(1) as f64;
-        for step in self.0.histogram().iter_recorded() {
+        for step in self.0.histogram().into_iter().flat_map(|it| it.iter_recorded()) {
             let decade =
                 (step.value_iterated_to().max(1) as f64).log10() - f64::from(decades.start);
             let count = &mut counts[((decade * per_decade) as usize).min(last)];

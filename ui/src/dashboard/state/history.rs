@@ -83,10 +83,11 @@ fn bytes_for(frame: &Frame) -> usize {
     let thefts = frame.processors.iter().flat_map(|it| [&it.stolen_from, &it.sparks_stolen_from]);
     let victims = thefts.flatten().map(|victims| victims.len());
     let latencies = [&frame.latency.ready_wait, &frame.latency.run].into_iter().flatten();
+    let buckets = latencies.filter_map(|it| it.histogram()).map(|it| it.distinct_values());
     size_of::<(Moment, Frame, Digest, [Arc<Digest>; TREND_POINTS])>()
         + frame.processors.len() * size_of::<(ProcessorData, Load)>()
         + victims.sum::<usize>() * PER_VICTIM
-        + latencies.map(|it| it.histogram().distinct_values()).sum::<usize>() * size_of::<u64>()
+        + buckets.sum::<usize>() * size_of::<u64>()
         + frame.sites.iter().map(|it| size_of::<Site>() + it.site.len()).sum::<usize>()
         + frame.sparks.as_ref().map_or(0, bytes_for_sparks)
 }

@@ -1,0 +1,69 @@
+//! Reading one frame from its JSON, which may come from another program or a later release.
+
+mod fields;
+mod latency;
+mod limits;
+#[cfg(test)]
+mod tests;
+
+pub(super) use fields::{fates, list, processors, state, word};
+pub(super) use latency::ParsedLatency;
+pub use limits::{Limit, MAX_FRAME_BYTES};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::frame::{FRAME_VERSION, Frame, FrameData};
+
+/// Why some bytes give no frame.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum FrameError {
+    /// They are something else, or a damaged frame.
+    #[error("not a frame: {0}")]
+    NotAFrame(String),
+    /// They are a frame of this later version.
+    #[error("a frame of version {0}, newer than this sparktop reads ({FRAME_VERSION}); upgrade it")]
+    NewerVersion(u64),
+    /// They would take too much memory.
+    #[error("a frame past the limit of {0}")]
+    PastLimit(Limit),
+}
+
+/// Reads one JSON object. Only `version`, `source` and `elapsed_ns` must be there, and keys,
+/// metrics and words that this release does not know are passed over.
+pub fn parse_frame(json: &[u8]) -> Result<Frame, FrameError> {
+    if !json.trim_ascii_start().starts_with(b"{") {
+        return Err(FrameError::NotAFrame("it is no JSON object".to_owned()));
+    }
+    limits::check_text(json).map_err(FrameError::PastLimit)?;
+    match serde_json::from_slice::<FrameData>(json) {
+        Ok(data) if data.version > FRAME_VERSION => {
+            Err(FrameError::NewerVersion(data.version.into()))
+        }
+        Ok(data) => Ok(Frame(data)),
+        Err(error) => Err(explain(json, error.to_string())),
+    }
+}
+
+fn explain(json: &[u8], mut message: String) -> FrameError {
+    /// What every version has. A log line may have a `version` too, but hardly both.
+    #[derive(Deserialize)]
+    struct Envelope {
+        version: u64,
+        #[serde(rename = "source")]
+        _source: IgnoredAny,
+    }
+
+    match serde_json::from_slice(json) {
+        Ok(Envelope { version, .. }) if version > FRAME_VERSION.into() => {
+            FrameError::NewerVersion(version)
+        }
+        _ => Limit::named_in(&message).map_or_else(
+            || {
+                // It can quote a value of any length.
+                message.truncate(message.floor_char_boundary(200));
+                FrameError::NotAFrame(message)
+            },
+            FrameError::PastLimit,
+        ),
+    }
+}
