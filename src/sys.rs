@@ -34,3 +34,27 @@ pub(crate) fn prefetch(address: *const u8) {
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
 }
+
+/// The process at the other end of a Unix socket.
+#[cfg(target_os = "linux")]
+pub(crate) struct Peer {
+    pub(crate) uid: u32,
+    /// `None` if it is outside our pid namespace.
+    #[cfg_attr(not(feature = "tools"), allow(dead_code, reason = "only viewers need it"))]
+    pub(crate) pid: Option<u32>,
+}
+
+/// rustix has this call, but its pid cannot be the 0 that a peer outside a container has.
+#[cfg(target_os = "linux")]
+pub(crate) fn peer(socket: &impl std::os::fd::AsRawFd) -> std::io::Result<Peer> {
+    let mut peer = libc::ucred { pid: 0, uid: u32::MAX, gid: u32::MAX };
+    let mut size = size_of_val(&peer) as libc::socklen_t;
+    let (level, name) = (libc::SOL_SOCKET, libc::SO_PEERCRED);
+    // SAFETY: the kernel writes at most `size` bytes to `peer`, and any bytes are valid there.
+    match unsafe {
+        libc::getsockopt(socket.as_raw_fd(), level, name, (&raw mut peer).cast(), &mut size)
+    } {
+        0 => Ok(Peer { uid: peer.uid, pid: u32::try_from(peer.pid).ok().filter(|&pid| pid > 0) }),
+        _ => Err(std::io::Error::last_os_error()),
+    }
+}

@@ -3,6 +3,9 @@
 
 pub use crate::runtime::{MAX_PROCESSORS, TALLY_INTERVALS, check_environment};
 pub use crate::sources::process::ProcessProbe;
+pub use crate::sources::socket::{
+    Connection, ConnectionError, Program, Survey, TargetError, find_program,
+};
 pub use crate::stats::catalogue::{Counter, Gauge, Metric, Route, Unit};
 pub use crate::stats::frame::{
     Doing, FrameData, OsState, Process, ProcessorData, Site, Source, State,

@@ -44,11 +44,8 @@ impl Viewer {
     pub(super) fn admit(stream: UnixStream, interval: Duration) -> io::Result<Self> {
         // Elsewhere the permissions of the socket and its folder have to do.
         #[cfg(target_os = "linux")]
-        {
-            let peer = net::sockopt::socket_peercred(&stream)?.uid;
-            if !peer.is_root() && peer != rustix::process::geteuid() {
-                return Err(io::ErrorKind::PermissionDenied.into());
-            }
+        if ![0, rustix::process::geteuid().as_raw()].contains(&crate::sys::peer(&stream)?.uid) {
+            return Err(io::ErrorKind::PermissionDenied.into());
         }
         #[cfg(target_vendor = "apple")]
         net::sockopt::set_socket_nosigpipe(&stream, true)?;

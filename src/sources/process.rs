@@ -1,6 +1,6 @@
 //! A whole process's CPU time and memory, which the tools add to the frames of a live program.
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
 use crate::stats::frame::Process;
 
@@ -18,16 +18,26 @@ impl ProcessProbe {
         Self { pid: Pid::from_u32(pid), system: System::new().ok() }
     }
 
+    /// Whether a signal or a debugger has stopped it.
+    pub fn is_stopped(&mut self) -> bool {
+        let status = self.refresh().map(sysinfo::Process::status);
+        matches!(status, Some(ProcessStatus::Stop | ProcessStatus::Tracing))
+    }
+
     /// What it uses now, or `None` if it has ended or is hidden.
     pub fn read(&mut self) -> Option<Process> {
-        let system = self.system.as_mut()?;
-        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu().with_memory();
-        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[self.pid]), true, wanted);
-        let process = system.process(self.pid)?;
+        let process = self.refresh().filter(|it| it.status() != ProcessStatus::Zombie)?;
         Some(Process {
             cpu_ns: process.accumulated_cpu_time().checked_mul(1_000_000),
             rss_bytes: Some(process.memory()),
         })
+    }
+
+    fn refresh(&mut self) -> Option<&sysinfo::Process> {
+        let system = self.system.as_mut()?;
+        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu().with_memory();
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[self.pid]), true, wanted);
+        system.process(self.pid)
     }
 }
 

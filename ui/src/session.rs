@@ -37,6 +37,7 @@ fn watch(
     console: &Console,
 ) -> Result<(), Error> {
     let deadline = duration.map_or_else(never, after);
+    let mut lapses = source.lapses();
     loop {
         let request = select_biased! {
             recv(deadline) -> _ => return Ok(()),
@@ -45,6 +46,13 @@ fn watch(
                 Event::Dump => Some(Request::Dump),
                 Event::Failed(error) => return Err(error),
                 Event::Terminal(event) => output.handle(event),
+            },
+            recv(lapses) -> lapse => {
+                match lapse {
+                    Ok(lapse) => output.lapse(lapse),
+                    Err(_) => lapses = never(),
+                }
+                None
             },
             recv(source.updates()) -> update => {
                 let Ok(update) = update else { return Ok(()) };

@@ -15,7 +15,8 @@ use crate::error::Error;
 
 const EXAMPLES: &str = "\
 Examples:
-  sparktop                      Pick a workload from a list
+  sparktop                      Pick a program or a workload from a list
+  sparktop attach api           Watch your own program, by its name or pid
   sparktop watch tour           See every workload in turn
   sparktop watch cycle -p 4     Watch one workload on four processors
   sparktop watch churn --duration 10s --format json > frames.jsonl
@@ -26,6 +27,8 @@ SIGUSR1 prints the counters to stderr. They are also printed on exit.";
 pub enum Command {
     Pick,
     Workloads,
+    List { verbose: bool },
+    Attach { target: String },
     Watch(Watch),
 }
 
@@ -51,6 +54,10 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Parsed, Error> {
         .map_err(|error| refusal::explain(&error, grammar, &arguments))?;
     let command = match matches.subcommand() {
         Some(("watch", matches)) => Command::Watch(Watch::from_matches(matches)),
+        Some(("list", matches)) => Command::List { verbose: matches.get_flag("verbose") },
+        Some(("attach", matches)) => {
+            Command::Attach { target: matches.get_one("target").cloned().unwrap_or_default() }
+        }
         Some(("workloads", _)) => Command::Workloads,
         Some((other, _)) => unreachable!("`{other}` is not in the grammar"),
         None => Command::Pick,
@@ -59,12 +66,19 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Parsed, Error> {
 }
 
 fn grammar() -> clap::Command {
+    let target = clap::Arg::new("target")
+        .value_name("PID|NAME")
+        .required(true)
+        .help("A pid, a cluster's name, both as PID/NAME, or an id from `sparktop list`");
+    let verbose = clap::arg!(-v --verbose "Also say which folders were looked in");
     Options::augment_args(clap::Command::new("sparktop"))
         .version(env!("CARGO_PKG_VERSION"))
         .about("top for schedulers: watch a work-stealing runtime while it runs")
         .after_help(EXAMPLES)
         .args_override_self(true)
         .subcommand(watch::grammar())
+        .subcommand(clap::Command::new("attach").about("Watch a running program").arg(target))
+        .subcommand(clap::Command::new("list").about("List the programs that publish").arg(verbose))
         .subcommand(clap::Command::new("workloads").about("List the built-in workloads"))
 }
 

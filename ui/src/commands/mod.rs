@@ -1,27 +1,45 @@
 //! What each command does.
 
+mod list;
 mod pick;
 mod workloads;
 
+use sparktop::tools::find_program;
+
+use self::pick::Pick;
 use crate::cli::{Command, Format, Options, Watch};
 use crate::console::{Console, Screen};
 use crate::error::Error;
-use crate::source::RunningWorkload;
+use crate::source::{Attached, RunningWorkload};
 use crate::{output, session};
 
 pub fn run(command: Command, options: &Options, console: &Console) -> Result<(), Error> {
     sparktop::tools::check_environment()?;
     match command {
         Command::Workloads => workloads::list(options.format, console),
+        Command::List { verbose } => list::run(options.format, verbose, console),
+        Command::Attach { target } => {
+            let format = output::choose_format(options.format)?;
+            let program =
+                find_program(&target).map_err(|error| Error::Failed(error.to_string()))?;
+            let source = Attached::start(program, options.interval, format == Format::Tui)?;
+            let output = output::open(format, options, console)?;
+            session::run(Box::new(source), output, options.duration, console)?;
+        }
         Command::Watch(chosen) => {
             let output = output::open(output::choose_format(options.format)?, options, console)?;
             watch(chosen, output, options, console)?;
         }
         Command::Pick if output::choose_format(options.format)? == Format::Tui => {
             let mut screen = Screen::open(console, !options.no_mouse)?;
-            if let Some(workload) = pick::workload(&mut screen, console)? {
-                let output = Box::new(output::Tui::new(screen, console));
-                watch(Watch::with_defaults(workload), output, options, console)?;
+            let Some(pick) = pick::ask(&mut screen, console)? else { return Ok(()) };
+            let output = Box::new(output::Tui::new(screen, console));
+            match pick {
+                Pick::Workload(it) => watch(Watch::with_defaults(it), output, options, console)?,
+                Pick::Program(program) => {
+                    let source = Attached::start(*program, options.interval, true)?;
+                    session::run(Box::new(source), output, options.duration, console)?;
+                }
             }
         }
         Command::Pick => workloads::list(options.format, console),

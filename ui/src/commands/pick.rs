@@ -1,17 +1,27 @@
-//! Bare `sparktop`: asks which workload to run.
+//! Bare `sparktop`: asks which program to watch, or which workload to run.
 
+use sparktop::tools::units::{or_absent, printable, time};
+use sparktop::tools::{Program, Survey};
 use sparktop_workloads::{WORKLOADS, Workload};
 
 use crate::console::{Console, Event, Screen};
 use crate::dashboard::{Choice, Picked, Picker};
 use crate::error::Error;
 
+pub enum Pick {
+    Program(Box<Program>),
+    Workload(&'static Workload),
+}
+
 /// `None` if the user leaves without choosing.
-pub fn workload(
-    screen: &mut Screen,
-    console: &Console,
-) -> Result<Option<&'static Workload>, Error> {
-    let mut picker = Picker::new(WORKLOADS.iter().map(choice).collect());
+pub fn ask(screen: &mut Screen, console: &Console) -> Result<Option<Pick>, Error> {
+    let programs = Survey::of_folders().programs.into_iter().map(Box::new).map(Pick::Program);
+    let mut picks = Vec::from_iter(programs.chain(WORKLOADS.iter().map(Pick::Workload)));
+    let describe = |pick: &Pick| match pick {
+        Pick::Program(program) => program_choice(program),
+        Pick::Workload(workload) => choice(workload),
+    };
+    let mut picker = Picker::new(picks.iter().map(describe).collect());
     loop {
         screen.draw(|buffer| picker.draw(buffer));
         match console.events().recv().unwrap_or(Event::Quit) {
@@ -21,12 +31,28 @@ pub fn workload(
             }
             Event::Failed(error) => return Err(error),
             Event::Terminal(event) => match screen.handle(event).and_then(|it| picker.input(&it)) {
-                Some(Picked::Choice(index)) => return Ok(Some(&WORKLOADS[index])),
+                Some(Picked::Choice(index)) => return Ok(Some(picks.swap_remove(index))),
                 Some(Picked::Nothing) => return Ok(None),
                 None => {}
             },
             Event::Dump => {}
         }
+    }
+}
+
+fn program_choice(program: &Program) -> Choice {
+    let pid = or_absent(program.pid, |pid| pid.to_string());
+    let detail = program.frame.as_ref().map_or(
+        "It does not answer, and may be stopped.".to_owned(),
+        |frame| {
+            format!("Up for {}. Leaving the dashboard does not end it.", time(frame.elapsed_ns))
+        },
+    );
+    Choice {
+        name: or_absent(program.name(), printable),
+        about: format!("A program running as pid {pid}"),
+        detail,
+        command: format!("sparktop attach {pid}"),
     }
 }
 

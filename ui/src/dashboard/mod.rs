@@ -22,7 +22,7 @@ use state::State;
 use widgets::{Canvas, Targets};
 
 use crate::output::Request;
-use crate::source::Update;
+use crate::source::{Lapse, Update};
 
 pub struct Dashboard {
     state: State,
@@ -39,6 +39,10 @@ impl Default for Dashboard {
 impl Dashboard {
     pub fn push(&mut self, update: Update) {
         self.state.push(update);
+    }
+
+    pub fn set_lapse(&mut self, lapse: Option<Lapse>) {
+        self.state.lapse = lapse;
     }
 
     pub fn show_dump(&mut self, report: &str) {

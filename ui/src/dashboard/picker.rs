@@ -80,11 +80,11 @@ impl Picker {
 
         draw_heading(canvas, heading);
         let columns = vec![
-            Column::text("workload", 11, |it: &&Choice| Cell::text(&it.name, GREEN)),
+            Column::text("name", 11, |it: &&Choice| Cell::text(&it.name, GREEN)),
             Column::text("what it does", 10, |it: &&Choice| Cell::plain(&it.about)).growing(1),
         ];
         let choices =
-            Table { title: "choose a workload", columns, rows: self.choices.iter().collect() };
+            Table { title: "choose what to see", columns, rows: self.choices.iter().collect() };
         if let Some(choice) = choices.draw(canvas, table, &mut self.list) {
             let inner = canvas.panel(detail, choice.name.as_str().bold());
             let lines = text::wrap(&choice.detail, inner.width).into_iter().take(2).map(Line::from);

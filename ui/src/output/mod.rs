@@ -11,12 +11,15 @@ pub use tui::Tui;
 use crate::cli::{Format, Options};
 use crate::console::{self, Console, Screen, TerminalEvent};
 use crate::error::Error;
-use crate::source::Update;
+use crate::source::{Lapse, Update};
 
 /// No method may wait long for a reader.
 pub trait Output {
     /// Takes the next frame. The last comes after [`Self::leave`].
     fn show(&mut self, update: Update);
+
+    /// Learns that frames have stopped coming, or come again. A stream shows that by itself.
+    fn lapse(&mut self, _: Option<Lapse>) {}
 
     /// Takes the report that SIGUSR1 asked for.
     fn dump(&mut self, report: String);

@@ -6,7 +6,7 @@ use std::io::{self, IsTerminal};
 use super::{Output, Request};
 use crate::console::{Console, Screen, TerminalEvent};
 use crate::dashboard::Dashboard;
-use crate::source::Update;
+use crate::source::{Lapse, Update};
 
 /// How many dumps are kept until the terminal is free for them. Older ones are dropped.
 const MOST_DEFERRED: usize = 256;
@@ -27,6 +27,10 @@ impl<'a> Tui<'a> {
 impl Output for Tui<'_> {
     fn show(&mut self, update: Update) {
         self.dashboard.push(update);
+    }
+
+    fn lapse(&mut self, lapse: Option<Lapse>) {
+        self.dashboard.set_lapse(lapse);
     }
 
     fn dump(&mut self, report: String) {

@@ -1,10 +1,12 @@
 //! Where frames come from. [`Source`] is all that the session and the outputs know of that.
 
+mod attached;
 mod workload;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use attached::Attached;
 use crossbeam_channel::Receiver;
 use sparktop::Frame;
 pub use workload::RunningWorkload;
@@ -14,6 +16,11 @@ use crate::error::Error;
 pub trait Source {
     /// The frames, starting with one of the present. It disconnects when the source is over.
     fn updates(&self) -> &Receiver<Update>;
+
+    /// News of frames failing to come, with `None` when they come again.
+    fn lapses(&self) -> Receiver<Option<Lapse>> {
+        crossbeam_channel::never()
+    }
 
     /// The freshest frame to be had.
     fn snapshot(&self) -> Arc<Frame>;
@@ -30,6 +37,22 @@ pub trait Source {
 pub struct Update {
     pub frame: Arc<Frame>,
     pub caption: Option<Caption>,
+}
+
+/// The newest frame is not of the present.
+#[derive(Clone, Copy, Debug)]
+pub struct Lapse {
+    pub cause: Cause,
+    pub age: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Ended,
+    /// It vanished without a last frame.
+    Gone,
+    Stopped,
+    Silent,
 }
 
 /// Tells the viewer what is going on.

@@ -25,7 +25,7 @@ fn a_wrong_name_or_value_gets_one_line_that_says_what_is_accepted() {
         ("watch yield --gap-ms 1", "`yield` accepts --tasks,"),
         ("watch cycel", "unknown workload `cycel`; choose one of cycle, yield,"),
         ("watch", "needs a workload; choose one of cycle,"),
-        ("wtach", "unknown command `wtach`; choose one of watch, workloads"),
+        ("wtach", "unknown command `wtach`; choose one of watch, attach, list"),
         ("--ascii=yes", "see --help"),
     ] {
         assert_one_line(&run(arguments), 2, wanted);

@@ -221,7 +221,7 @@ fn no_color_and_ascii_hold_for_every_byte() {
 #[test]
 fn the_picker_starts_nothing_by_itself() {
     let mut terminal = Terminal::watching(command(""));
-    terminal.wait_for("choose a workload");
+    terminal.wait_for("choose what to see");
     terminal.type_in("q");
     assert_ends_well(terminal, 0);
 }

@@ -1,6 +1,7 @@
 //! The real binary, on pipes and in a terminal. Tests wait for conditions, and never for a time.
 
 mod arguments;
+mod attaching;
 mod dashboard;
 mod piped;
 mod pipes;
@@ -13,6 +14,8 @@ use rustix::process::{Pid, Signal, kill_process};
 const BINARY: &str = env!("CARGO_BIN_EXE_sparktop");
 /// A workload that does a little at its start and then costs nothing.
 const IDLE: &str = "watch bursty --gap-ms 3600000 -p 2 --interval 50ms";
+/// A socket folder that cannot exist, so that tests do not see one another's programs.
+const NOWHERE: &str = "/dev/null/nowhere";
 const SUMMARY: &str = "sparktop summary:";
 const ENDING_SIGNALS: [Signal; 3] = [Signal::INT, Signal::TERM, Signal::HUP];
 

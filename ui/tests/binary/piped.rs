@@ -54,6 +54,7 @@ pub struct Ended {
 pub fn command(arguments: &str) -> Command {
     let mut command = Command::new(BINARY);
     command.args(arguments.split(' ').filter(|word| !word.is_empty())).env_clear();
+    command.env("SPARKTOP_DIR", crate::NOWHERE);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }

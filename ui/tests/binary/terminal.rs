@@ -30,6 +30,7 @@ pub fn command(line: &str) -> CommandBuilder {
     let mut command = CommandBuilder::new("/bin/sh");
     command.args(["-c", &format!("exec \"$0\" {line}"), BINARY]);
     command.env_clear();
+    command.env("SPARKTOP_DIR", crate::NOWHERE);
     command.env("TERM", "xterm-256color");
     command
 }

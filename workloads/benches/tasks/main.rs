@@ -6,6 +6,7 @@ mod peers;
 #[path = "../support/mod.rs"]
 mod support;
 mod throughput;
+mod viewer;
 
 fn main() {
     if footprint::act_as_child() {
@@ -14,4 +15,5 @@ fn main() {
     throughput::report();
     fairness::report();
     footprint::report();
+    viewer::report();
 }

@@ -11,8 +11,8 @@ use crate::dashboard::scene::Scene;
 use crate::dashboard::state::{Action, Mode, State};
 use crate::dashboard::tabs::TABS;
 use crate::dashboard::widgets::{Canvas, indent, text};
-use crate::look::palette::{ACCENT, AMBER, FAINT, GREEN, MUTED, VIOLET};
-use crate::source::Caption;
+use crate::look::palette::{ACCENT, AMBER, FAINT, GREEN, MUTED, RED, VIOLET};
+use crate::source::{Caption, Cause, Lapse};
 
 pub fn draw_status(canvas: &mut Canvas, row: Rect, scene: &Scene, state: &State) {
     let badge = canvas.right(row, freshness(scene, state));
@@ -43,6 +43,9 @@ pub fn draw_status(canvas: &mut Canvas, row: Rect, scene: &Scene, state: &State)
 }
 
 fn freshness(scene: &Scene, state: &State) -> Line<'static> {
+    if let (Some(lapse), None) = (state.lapse, state.lag_ns()) {
+        return lapse_badge(lapse);
+    }
     match state.lag_ns() {
         Some(0) => " ‖ PAUSED ".fg(AMBER).reversed().bold().into(),
         Some(ns) => {
@@ -52,6 +55,17 @@ fn freshness(scene: &Scene, state: &State) -> Line<'static> {
         None if state.interval == Duration::ZERO => "● live".fg(GREEN).bold().into(),
         None => vec!["● live ".fg(GREEN).bold(), format!("{:?}", state.interval).fg(MUTED)].into(),
     }
+}
+
+fn lapse_badge(Lapse { cause, age }: Lapse) -> Line<'static> {
+    let (word, tint) = match cause {
+        Cause::Ended => ("ENDED", MUTED),
+        Cause::Gone => ("GONE", RED),
+        Cause::Stopped => ("STOPPED", AMBER),
+        Cause::Silent => ("NO DATA", AMBER),
+    };
+    let age = humantime::format_duration(Duration::from_secs(age.as_secs()));
+    format!(" ■ {word}, {age} old ").fg(tint).reversed().bold().into()
 }
 
 fn clock(elapsed_ns: u64) -> String {

@@ -13,7 +13,7 @@ pub use history::{Moment, TREND_POINTS};
 pub use list::{List, Sort};
 
 use crate::output::Request;
-use crate::source::Update;
+use crate::source::{Lapse, Update};
 
 /// The intervals that `+` and `-` step through.
 const INTERVALS_MS: [u64; 10] = [25, 50, 100, 250, 500, 1000, 2000, 5000, 10_000, 60_000];
@@ -26,6 +26,7 @@ pub struct State {
     pub typing: bool,
     /// The interval that was last asked for, or that the source last changed to.
     pub interval: Duration,
+    pub lapse: Option<Lapse>,
     /// One per tab.
     lists: Vec<List>,
     history: History,
@@ -61,6 +62,7 @@ impl State {
             overlay: None,
             typing: false,
             interval: Duration::ZERO,
+            lapse: None,
             lists: vec![List::default(); tabs],
             history: History::default(),
             pinned: None,

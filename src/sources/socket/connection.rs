@@ -1,0 +1,83 @@
+//! One connection to a publisher. No call waits longer than it is told to.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use crate::publish::socket_file;
+use crate::stats::frame::Frame;
+use crate::tools::{FrameError, MAX_FRAME_BYTES, parse_frame};
+
+/// Why no more frames will come.
+#[derive(Debug, thiserror::Error)]
+pub enum ConnectionError {
+    /// The publisher has gone, perhaps in the middle of a frame.
+    #[error("it closed the connection")]
+    Closed,
+    /// It sent something else than a frame that we can read.
+    #[error("it sent what cannot be read: {0}")]
+    Frame(#[from] FrameError),
+    /// The system refused.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// A stream of one cluster's frames.
+#[derive(Debug)]
+pub struct Connection {
+    reader: BufReader<UnixStream>,
+    /// The part of a frame that has come so far.
+    line: Vec<u8>,
+}
+
+impl Connection {
+    /// Connects, even to a stopped program. A dead program's socket is removed.
+    pub fn open(socket: &Path) -> io::Result<Self> {
+        let stream = socket_file::connect(socket)?;
+        stream.set_nonblocking(false)?;
+        stream.set_write_timeout(Some(Duration::from_millis(1)))?;
+        Ok(Self { reader: BufReader::with_capacity(1 << 16, stream), line: Vec::new() })
+    }
+
+    /// The publisher's pid as this process sees it. One in a container knows itself by another.
+    pub fn pid(&self) -> Option<u32> {
+        #[cfg(target_os = "linux")]
+        return crate::sys::peer(self.reader.get_ref()).ok()?.pid;
+        #[cfg(not(target_os = "linux"))]
+        None
+    }
+
+    /// Asks for another time between frames. A publisher that is not reading misses the request.
+    pub fn ask_for(&self, interval: Duration) {
+        let request = format!("{{\"interval_ms\":{}}}\n", interval.as_millis());
+        let _ = self.reader.get_ref().write_all(request.as_bytes());
+    }
+
+    /// The next frame, or `None` if it is not whole within `patience`.
+    pub fn receive(&mut self, patience: Duration) -> Result<Option<Frame>, ConnectionError> {
+        use io::ErrorKind::{ConnectionReset, Interrupted, TimedOut, WouldBlock};
+
+        let deadline = Instant::now() + patience;
+        while let Some(left) = deadline.checked_duration_since(Instant::now()) {
+            self.reader.get_ref().set_read_timeout(Some(left.max(Duration::from_millis(1))))?;
+            let arrived = match self.reader.fill_buf().map(<[u8]>::len) {
+                Ok(0) => return Err(ConnectionError::Closed),
+                Ok(arrived) => arrived as u64,
+                Err(error) if error.kind() == ConnectionReset => {
+                    return Err(ConnectionError::Closed);
+                }
+                Err(error) if matches!(error.kind(), WouldBlock | TimedOut | Interrupted) => {
+                    continue;
+                }
+                Err(error) => return Err(error.into()),
+            };
+            self.reader.by_ref().take(arrived).read_until(b'\n', &mut self.line)?;
+            // The parser refuses a line that is too long, and says so.
+            if self.line.ends_with(b"\n") || self.line.len() > MAX_FRAME_BYTES {
+                return Ok(Some(parse_frame(&std::mem::take(&mut self.line))?));
+            }
+        }
+        Ok(None)
+    }
+}

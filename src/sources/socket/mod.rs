@@ -1,0 +1,9 @@
+//! The viewer's side of publishing: finding programs, and reading their frames.
+
+mod connection;
+mod survey;
+mod target;
+
+pub use connection::{Connection, ConnectionError};
+pub use survey::{Program, Survey};
+pub use target::{TargetError, find_program};

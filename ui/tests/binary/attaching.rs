@@ -1,0 +1,153 @@
+//! `list`, `attach` and the picker, on other processes.
+
+use std::io::Write;
+use std::os::unix::net::UnixListener;
+use std::path::Path;
+
+use rustix::process::Signal;
+use serde_json::Value;
+use tempfile::tempdir;
+
+use crate::piped::{Ended, Piped, command};
+use crate::terminal::{self, Terminal};
+use crate::{IDLE, SUMMARY, send, wait_for_text};
+
+fn start(folder: &Path, arguments: &str) -> Piped {
+    Piped::start(command(arguments).env("SPARKTOP_DIR", folder))
+}
+
+fn run(folder: &Path, arguments: &str) -> Ended {
+    start(folder, arguments).end()
+}
+
+/// A program named `bursty` that publishes in `folder`, and its pid.
+fn program(folder: &Path) -> (Piped, u32) {
+    let program = start(folder, &format!("{IDLE} --format json"));
+    wait_for_text("\n", 1, || program.stdout.text());
+    let pid = program.child.id();
+    (program, pid)
+}
+
+fn objects(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn in_terminal(folder: &Path, arguments: &str) -> Terminal {
+    let mut command = terminal::command(arguments);
+    command.env("SPARKTOP_DIR", folder);
+    Terminal::start(command)
+}
+
+#[test]
+fn list_shows_live_and_stopped_programs_and_clears_dead_ones() {
+    let folder = tempdir().unwrap();
+    let empty = run(folder.path(), "list");
+    assert_eq!((empty.status, empty.stdout.as_str()), (Some(0), ""));
+    assert!(empty.stderr.contains(&format!("looked in {}", folder.path().display())), "{empty:?}");
+
+    let [(_live, live), (_stopped, stopped), (dead, _)] = [(); 3].map(|()| program(folder.path()));
+    drop(dead);
+    send(stopped, Signal::STOP);
+    wait_for_text("(stopped)", 1, || {
+        std::fs::read_to_string(format!("/proc/{stopped}/status")).unwrap()
+    });
+    let listed = objects(&run(folder.path(), "list --format json").stdout);
+    let name_of = |pid: u32| listed.iter().find(|it| it["pid"] == pid).unwrap()["name"].as_str();
+    assert_eq!((listed.len(), name_of(live), name_of(stopped)), (2, Some("bursty"), None));
+    assert_eq!(folder.path().read_dir().unwrap().count(), 2);
+
+    let refused = run(folder.path(), &format!("attach {stopped}"));
+    assert!(refused.status == Some(1) && refused.stderr.contains("is stopped"), "{refused:?}");
+}
+
+#[test]
+fn attach_takes_a_name_a_pid_or_an_id_and_lists_the_candidates() {
+    let (folder, elsewhere) = (tempdir().unwrap(), tempdir().unwrap());
+    let (_first, first) = program(folder.path());
+    let attach = |folder: &Path, target: &str| {
+        run(folder, &format!("attach {target} --duration 10ms --format json"))
+    };
+    let watched =
+        |ended: Ended| objects(&ended.stdout).pop().unwrap_or_else(|| panic!("{ended:?}"));
+    let by_name = watched(attach(folder.path(), "bursty"));
+    assert!(by_name["last"] == true && by_name["process"]["rss_bytes"].as_u64() > Some(0));
+
+    let (_second, second) = program(folder.path());
+    let ambiguous = attach(folder.path(), "bursty");
+    assert_eq!((ambiguous.status, ambiguous.stderr.lines().count()), (Some(1), 1));
+    assert!([first, second].iter().all(|pid| ambiguous.stderr.contains(&format!("{pid}/bursty"))));
+    assert!(attach(folder.path(), "nobody").stderr.contains("no program publishes as `nobody`"));
+
+    for target in [format!("{first}/bursty"), by_name["source"]["id"].as_str().unwrap().to_owned()]
+    {
+        assert_eq!(watched(attach(folder.path(), &target))["source"]["pid"], first);
+    }
+    // A pid is found whatever its folder.
+    assert_eq!(watched(attach(elsewhere.path(), &second.to_string()))["source"]["pid"], second);
+}
+
+#[test]
+fn the_stream_ends_with_one_last_frame_whether_the_program_ends_or_is_killed() {
+    for signal in [Signal::TERM, Signal::KILL] {
+        let folder = tempdir().unwrap();
+        let (_program, pid) = program(folder.path());
+        let viewer = start(folder.path(), "attach bursty --interval 20ms --format json");
+        wait_for_text("\"interval_ns\":20000000", 2, || viewer.stdout.text());
+        send(pid, signal);
+        let ended = viewer.end();
+        let frames = objects(&ended.stdout);
+        assert_eq!(frames.iter().position(|frame| frame["last"] == true), Some(frames.len() - 1));
+        assert_eq!((ended.status, ended.stderr.matches(SUMMARY).count()), (Some(0), 1));
+        assert_eq!(ended.stderr.contains("no last frame"), signal == Signal::KILL, "{ended:?}");
+    }
+}
+
+#[test]
+fn old_numbers_never_pass_as_live() {
+    for (signal, mark) in [(Signal::TERM, "ENDED"), (Signal::KILL, "GONE")] {
+        let folder = tempdir().unwrap();
+        let (_program, pid) = program(folder.path());
+        let mut terminal = in_terminal(folder.path(), "attach bursty");
+        terminal.wait_for("live");
+        send(pid, Signal::STOP);
+        assert!(!terminal.wait_for("STOPPED").contains("live 2"));
+        send(pid, Signal::CONT);
+        terminal.wait_for("live 250ms");
+        send(pid, signal);
+        assert!(terminal.wait_for(mark).contains("s old"));
+        terminal.type_in("q");
+        assert_eq!((terminal.end(), terminal.output().matches(SUMMARY).count()), (0, 1));
+    }
+}
+
+#[test]
+fn the_picker_offers_running_programs_first() {
+    let folder = tempdir().unwrap();
+    let (_program, pid) = program(folder.path());
+    let mut terminal = in_terminal(folder.path(), "");
+    terminal.wait_for(&format!("running as pid {pid}"));
+    terminal.type_in("\r");
+    assert!(terminal.wait_for("Overview").contains("sparktop bursty"));
+    terminal.type_in("q");
+    assert_eq!(terminal.end(), 0);
+    assert!(terminal.output().contains(&format!("{SUMMARY} bursty · pid {pid}")));
+}
+
+#[test]
+fn what_a_publisher_sends_stays_text_and_junk_is_named() {
+    let folder = tempdir().unwrap();
+    let (genuine, _) = program(folder.path());
+    let frame =
+        genuine.stdout.text().lines().next().unwrap().replace("\"bursty\"", r#""a\u001b[2Jb""#);
+    drop(genuine);
+    for (name, line) in [("1-0000000a.sock", frame), ("1-0000000b.sock", "hello".to_owned())] {
+        let listener = UnixListener::bind(folder.path().join(name)).unwrap();
+        std::thread::spawn(move || writeln!(listener.accept().unwrap().0, "{line}"));
+    }
+    let listed = run(folder.path(), "list");
+    assert!(
+        listed.stdout.contains(r"a\u{1b}[2Jb") && !listed.stdout.contains('\x1b'),
+        "{listed:?}"
+    );
+    assert!(listed.stderr.contains("1-0000000b.sock: it sent what cannot be read"), "{listed:?}");
+}
