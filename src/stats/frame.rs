@@ -91,7 +91,7 @@ open_to_tools!(ProcessorFrame, ProcessorData);
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "tools", derive(serde::Deserialize))]
 pub struct FrameData {
-    /// [`FRAME_VERSION`] when it was made.
+    /// The version of the format that it was made in.
     pub version: u32,
     /// Who made it.
     pub source: Arc<Source>,

@@ -1,6 +1,6 @@
 //! Sparks: hints that some work could run in parallel.
 //!
-//! There are two kinds. A *half* is the second closure of a [`join`], and lives on its caller's
+//! There are two kinds. A *half* is the second closure of a [`join()`], and lives on its caller's
 //! stack. The other is a [`Thunk`]. Each worker's [`Pool`] holds both, under one bound.
 
 mod bell;
