@@ -3,6 +3,7 @@
 
 pub use crate::runtime::{MAX_PROCESSORS, TALLY_INTERVALS, check_environment};
 pub use crate::sources::process::ProcessProbe;
+pub use crate::sources::recording;
 pub use crate::sources::socket::{
     Connection, ConnectionError, Program, Survey, TargetError, find_program,
 };

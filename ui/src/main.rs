@@ -8,6 +8,7 @@ mod commands;
 mod console;
 mod dashboard;
 mod error;
+mod files;
 mod look;
 mod output;
 mod session;

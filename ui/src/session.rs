@@ -6,33 +6,41 @@ use std::time::Duration;
 
 use crossbeam_channel::{after, never, select_biased};
 
+use crate::cli::Options;
 use crate::console::{Console, Event};
 use crate::error::Error;
-use crate::output::{Output, Request};
+use crate::output::{Output, Recorder, Request};
 use crate::source::Source;
 
 /// Every way of ending comes through here, and so prints the summary once.
 pub fn run(
     source: Box<dyn Source>,
     mut output: Box<dyn Output + '_>,
-    duration: Option<Duration>,
+    options: &Options,
     console: &Console,
 ) -> Result<(), Error> {
-    let watched = watch(&*source, &mut *output, duration, console);
+    let recorder = options.record.as_ref().map(|path| Recorder::start(path, options.overwrite));
+    let mut recorder = recorder.transpose()?;
+    let watched = watch(&*source, &mut *output, &mut recorder, options.duration, console);
     output.leave();
     let ending = source.finish();
+    let recorded = recorder.map_or(Ok(None), |mut recorder| {
+        recorder.record(&ending.last.frame);
+        recorder.finish()
+    });
     output.show(ending.last.clone());
     console.settle();
     console.report(ending.last.frame.to_string());
-    if let Some(warning) = ending.warning {
+    for warning in ending.warning.iter().chain(recorded.iter().flatten()) {
         console.report(format!("sparktop: {warning}"));
     }
-    ending.outcome.and(watched)
+    ending.outcome.and(watched).and(recorded.map(drop))
 }
 
 fn watch(
     source: &dyn Source,
     output: &mut dyn Output,
+    recorder: &mut Option<Recorder>,
     duration: Option<Duration>,
     console: &Console,
 ) -> Result<(), Error> {
@@ -56,10 +64,12 @@ fn watch(
             },
             recv(source.updates()) -> update => {
                 let Ok(update) = update else { return Ok(()) };
-                output.show(update);
                 // Frames that came faster than they can be drawn share one drawing.
                 let waiting = source.updates().len();
-                source.updates().try_iter().take(waiting).for_each(|update| output.show(update));
+                for update in [update].into_iter().chain(source.updates().try_iter().take(waiting)) {
+                    recorder.iter_mut().for_each(|recorder| recorder.record(&update.frame));
+                    output.show(update);
+                }
                 None
             }
         };

@@ -21,7 +21,7 @@ pub enum Limit {
 }
 
 impl Limit {
-    pub(super) const fn most(self) -> usize {
+    pub(crate) const fn most(self) -> usize {
         match self {
             Self::Bytes => MAX_FRAME_BYTES,
             Self::Nesting => 64,

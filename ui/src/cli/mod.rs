@@ -1,14 +1,16 @@
 //! The command line: what it accepts, and what it comes to.
 
 mod options;
+mod recordings;
 mod refusal;
 mod values;
 mod watch;
 
 use std::ffi::OsString;
 
-use clap::{Args, FromArgMatches};
+use clap::{Args, FromArgMatches, Subcommand};
 pub use options::{ColorChoice, Format, LookOptions, Options, Theme};
+pub use recordings::{Recorded, Recording, Target};
 pub use watch::Watch;
 
 use crate::error::Error;
@@ -30,6 +32,7 @@ pub enum Command {
     List { verbose: bool },
     Attach { target: String },
     Watch(Watch),
+    Recorded(Recorded),
 }
 
 #[derive(Debug)]
@@ -59,7 +62,9 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Parsed, Error> {
             Command::Attach { target: matches.get_one("target").cloned().unwrap_or_default() }
         }
         Some(("workloads", _)) => Command::Workloads,
-        Some((other, _)) => unreachable!("`{other}` is not in the grammar"),
+        Some(_) => Command::Recorded(
+            Recorded::from_arg_matches(&matches).expect("the grammar has no other commands"),
+        ),
         None => Command::Pick,
     };
     Ok(Parsed::Run(command, options))
@@ -71,7 +76,7 @@ fn grammar() -> clap::Command {
         .required(true)
         .help("A pid, a cluster's name, both as PID/NAME, or an id from `sparktop list`");
     let verbose = clap::arg!(-v --verbose "Also say which folders were looked in");
-    Options::augment_args(clap::Command::new("sparktop"))
+    let live = Options::augment_args(clap::Command::new("sparktop"))
         .version(env!("CARGO_PKG_VERSION"))
         .about("top for schedulers: watch a work-stealing runtime while it runs")
         .after_help(EXAMPLES)
@@ -79,7 +84,8 @@ fn grammar() -> clap::Command {
         .subcommand(watch::grammar())
         .subcommand(clap::Command::new("attach").about("Watch a running program").arg(target))
         .subcommand(clap::Command::new("list").about("List the programs that publish").arg(verbose))
-        .subcommand(clap::Command::new("workloads").about("List the built-in workloads"))
+        .subcommand(clap::Command::new("workloads").about("List the built-in workloads"));
+    Recorded::augment_subcommands(live)
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! The options that every command shares.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
@@ -22,6 +23,14 @@ pub struct Options {
     /// The dashboard, a line per interval, or a frame per line [default: tui on a terminal, else text]
     #[arg(long, global = true)]
     pub format: Option<Format>,
+
+    /// Also write the frames to a file, compressed if its name ends in .zst
+    #[arg(long, global = true, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+
+    /// Replace the file to be written if it exists
+    #[arg(long, global = true)]
+    pub overwrite: bool,
 
     /// Leave the mouse to the terminal, for selecting text
     #[arg(long, global = true)]

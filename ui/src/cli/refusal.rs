@@ -38,6 +38,7 @@ pub(super) fn explain(error: &clap::Error, mut grammar: Command, arguments: &[Os
         ErrorKind::MissingSubcommand => {
             format!("`{}` needs a {noun}; choose one of {subcommands}", command.get_name())
         }
+        ErrorKind::MissingRequiredArgument => format!("`{}` needs {argument}", command.get_name()),
         ErrorKind::UnknownArgument => {
             let options = command.get_arguments().filter_map(|it| it.get_long());
             let options = list(options.map(|long| format!("--{long}")));

@@ -2,6 +2,7 @@
 
 mod list;
 mod pick;
+mod recordings;
 mod workloads;
 
 use sparktop::tools::find_program;
@@ -16,6 +17,7 @@ use crate::{output, session};
 pub fn run(command: Command, options: &Options, console: &Console) -> Result<(), Error> {
     sparktop::tools::check_environment()?;
     match command {
+        Command::Recorded(command) => recordings::run(command, options, console)?,
         Command::Workloads => workloads::list(options.format, console),
         Command::List { verbose } => list::run(options.format, verbose, console),
         Command::Attach { target } => {
@@ -24,7 +26,7 @@ pub fn run(command: Command, options: &Options, console: &Console) -> Result<(),
                 find_program(&target).map_err(|error| Error::Failed(error.to_string()))?;
             let source = Attached::start(program, options.interval, format == Format::Tui)?;
             let output = output::open(format, options, console)?;
-            session::run(Box::new(source), output, options.duration, console)?;
+            session::run(Box::new(source), output, options, console)?;
         }
         Command::Watch(chosen) => {
             let output = output::open(output::choose_format(options.format)?, options, console)?;
@@ -38,7 +40,7 @@ pub fn run(command: Command, options: &Options, console: &Console) -> Result<(),
                 Pick::Workload(it) => watch(Watch::with_defaults(it), output, options, console)?,
                 Pick::Program(program) => {
                     let source = Attached::start(*program, options.interval, true)?;
-                    session::run(Box::new(source), output, options.duration, console)?;
+                    session::run(Box::new(source), output, options, console)?;
                 }
             }
         }
@@ -54,5 +56,5 @@ fn watch(
     console: &Console,
 ) -> Result<(), Error> {
     let source = RunningWorkload::start(plan, processors, options.interval)?;
-    session::run(Box::new(source), output, options.duration, console)
+    session::run(Box::new(source), output, options, console)
 }

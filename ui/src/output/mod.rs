@@ -1,11 +1,13 @@
 //! Where frames go: the dashboard, lines of text, or JSON.
 
 mod json;
+mod recorder;
 mod text;
 mod tui;
 
 use std::time::Duration;
 
+pub use recorder::Recorder;
 pub use tui::Tui;
 
 use crate::cli::{Format, Options};

@@ -5,6 +5,7 @@ mod attaching;
 mod dashboard;
 mod piped;
 mod pipes;
+mod recordings;
 mod terminal;
 
 use std::time::{Duration, Instant};

@@ -1,0 +1,159 @@
+use std::io::{self, Cursor, Write};
+
+use serde_json::Value;
+
+use super::*;
+use crate::stats::frame::Frame;
+use crate::stats::window::Window;
+
+/// Written by release 0.1.0. It is never to be made again: later releases must still read it.
+const FIXTURE: &str = include_str!("../../../tests/fixtures/recording-v1.jsonl");
+
+fn read(bytes: impl Into<Vec<u8>>) -> Result<(Vec<Frame>, String), RecordingError> {
+    let (mut reader, mut frames) = (Reader::new(Cursor::new(bytes.into()), None)?, Vec::new());
+    while let Some(frame) = reader.next_frame()? {
+        frames.push(frame);
+    }
+    Ok((frames, reader.skipped().notes().join("\n")))
+}
+
+fn json(frames: &[Frame]) -> String {
+    serde_json::to_string(frames).unwrap()
+}
+
+fn each_line(change: impl Fn(&str) -> String) -> Vec<u8> {
+    FIXTURE.lines().map(change).collect::<String>().into()
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn clean_forms() -> Vec<Vec<u8>> {
+    let marked = format!("\u{feff}{FIXTURE}");
+    let utf16: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    vec![
+        each_line(|line| format!("\u{feff}{line}\r\n \r\n")),
+        each_line(str::to_owned),
+        each_line(|line| format!("{:#}\n", line.parse::<Value>().unwrap())),
+        FIXTURE.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        zstd::encode_all(FIXTURE.as_bytes(), 1).unwrap(),
+        gzip(&utf16),
+        utf16,
+    ]
+}
+
+#[test]
+fn every_form_of_a_file_reads_the_same() {
+    let (clean, _) = read(FIXTURE).unwrap();
+    assert_eq!((clean.len(), clean.last().unwrap().last), (FIXTURE.lines().count(), true));
+    for form in clean_forms() {
+        let (frames, notes) = read(form).unwrap();
+        assert_eq!((json(&frames), notes), (json(&clean), String::new()));
+    }
+}
+
+#[test]
+fn log_lines_are_skipped_and_counted() {
+    let (clean, _) = read(FIXTURE).unwrap();
+    for log in
+        ["up\n", "{\n", "} {x}\n", "{\"a\":\n", "{\"a\":[\n", "{\"a\n", "{\"version\":3}\n", "50% "]
+    {
+        let (frames, notes) = read(each_line(|line| format!("{log}{line}\n"))).unwrap();
+        assert_eq!(json(&frames), json(&clean), "{log}");
+        assert!(notes.contains("not frames"), "{log}: {notes}");
+    }
+}
+
+#[test]
+fn wherever_a_recording_stops_its_whole_frames_are_read() {
+    let (frames, _) = read(FIXTURE).unwrap();
+    for compressed in [false, true] {
+        let written = |count: usize| {
+            let mut bytes = Vec::new();
+            let mut writer = Writer::new(&mut bytes, compressed).unwrap();
+            frames[..count].iter().for_each(|frame| writer.write(frame).unwrap());
+            drop(writer);
+            bytes
+        };
+        for count in 1..frames.len() {
+            for extra in [0, 1, 40] {
+                let (kept, notes) =
+                    read(&written(count + 1)[..written(count).len() + extra]).unwrap();
+                assert_eq!(json(&kept), json(&frames[..count]));
+                assert_eq!(notes.contains("cut off"), compressed || extra > 0, "{notes}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_file_without_frames_says_why() {
+    for (text, wanted) in [
+        (" \n".to_owned(), "empty"),
+        ("a,b\n{\"a\":1}\n".to_owned(), "not a sparktop recording"),
+        (FIXTURE.replace("\"version\":1", "\"version\":1.0"), "floating point"),
+        (FIXTURE[..99].to_owned(), "cut off"),
+        (FIXTURE.replace("\"version\":1", "\"version\":2"), "line 1 is a frame of version 2"),
+        ("{\"a\":".repeat(999), "levels of nesting"),
+    ] {
+        assert!(read(text).unwrap_err().to_string().contains(wanted), "{wanted}");
+    }
+    let endless = Reader::new(io::repeat(0), None).unwrap().next_frame();
+    assert!(matches!(endless, Err(RecordingError::Foreign)));
+}
+
+#[test]
+fn sources_stay_apart() {
+    let os =
+        r#"{"version":1,"source":{"id":"b","runtime":"os","name":"sh","pid":7},"elapsed_ns":1}"#;
+    let last = |source: Option<&str>| {
+        let file = Cursor::new(each_line(|line| format!("{os}\n{line}\n")));
+        last_frames(&mut Reader::new(file, source.map(str::to_owned))?)
+    };
+    let both = last(None).unwrap();
+    assert!(both.len() == 2 && principal(&both).unwrap().last);
+    for name in ["b", "sh", "7"] {
+        assert_eq!(json(&last(Some(name)).unwrap()), json(&both[..1]));
+    }
+    assert!(last(Some("x")).unwrap_err().to_string().contains("it has sh (id b), mixed"));
+}
+
+#[test]
+fn csv_keeps_names_as_text_and_absent_values_empty() {
+    let frame = r#"{"version":1,"source":{"name":"=A1,\u001b"},"elapsed_ns":5,"processors":[{"site":" @x"}]}"#;
+    let mut bytes = Vec::new();
+    let mut table = CsvWriter::new(&mut bytes).unwrap();
+    table.write(&read(frame).unwrap().0[0]).unwrap();
+    table.finish().unwrap();
+    let rows: Vec<_> = csv::Reader::from_reader(&bytes[..]).records().flatten().collect();
+    assert_eq!([&rows[0][2], &rows[0][7], &rows[1][9]], ["'=A1,\\u{1b}", "total", "' @x"]);
+    assert!(rows[0].iter().skip(8).all(str::is_empty));
+}
+
+#[test]
+fn mutated_recordings_cause_no_panic() {
+    let (mut random, mut forms) = (fastrand::Rng::with_seed(1), clean_forms());
+    forms.resize(2 * forms.len(), FIXTURE.into());
+    let pieces = ["{", "}", "[", "\"", "\\", "\n", "-", "0", "9999999999", "null", "A", "/"];
+    for _ in 0..400 {
+        let mut bytes = random.choice(&forms).unwrap().clone();
+        for _ in 0..random.usize(1..8) {
+            let at = random.usize(..bytes.len());
+            let end = bytes.len().min(at + random.usize(..3));
+            match random.u8(..3) {
+                0 => bytes[at] ^= 1 << random.u8(..8),
+                _ => drop(bytes.splice(at..end, random.choice(pieces).unwrap().bytes())),
+            }
+        }
+        let Ok((frames, _)) = read(bytes) else { continue };
+        let mut table = CsvWriter::new(io::sink()).unwrap();
+        for (earlier, later) in frames.iter().zip(&frames[1..]) {
+            let window = Window::between(earlier, later);
+            let _ = (later.to_string(), window.digest(), window.sites(), window.spark_profile());
+            table.write(later).unwrap();
+        }
+    }
+}
