@@ -11,6 +11,7 @@ mod error;
 mod files;
 mod look;
 mod output;
+mod replay;
 mod session;
 mod source;
 

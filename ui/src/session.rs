@@ -80,7 +80,7 @@ fn watch(
             }
             Some(Request::Dump) => output.dump(source.snapshot().to_string()),
             Some(Request::Interval(interval)) => source.set_interval(interval),
-            None => {}
+            Some(Request::Play(_)) | None => {}
         }
         if console.events().is_empty() {
             output.refresh();

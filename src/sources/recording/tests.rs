@@ -157,3 +157,22 @@ fn mutated_recordings_cause_no_panic() {
         }
     }
 }
+
+#[test]
+fn a_tape_gives_one_source_in_any_order() {
+    let padding = " ".repeat(100_000);
+    let line =
+        |id, ns| format!(r#"{{"version":1,"source":{{"id":"{id}"}},"elapsed_ns":{ns}{padding}}}"#);
+    let file: String = (1..=40).map(|n| line("a", n * 10) + &line("b", n)).collect();
+    let reader = Reader::new(Cursor::new(file + &line("a", 5)), None).unwrap();
+    let ((mut track, first), tape) = (Track::start(reader).unwrap(), Tape::default());
+    tape.append(&track, &first).unwrap();
+    while let Some(frame) = track.next() {
+        tape.append(&track, &frame).unwrap();
+    }
+    for index in [39, 0, 25, 24, 11, 10] {
+        assert_eq!(tape.frame(index).unwrap().elapsed_ns, (index as u64 + 1) * 10);
+    }
+    assert_eq!([0, 29, u64::MAX].map(|ns| tape.index_at(ns)), [0, 1, 39]);
+    assert_eq!(track.notes().len(), 2);
+}

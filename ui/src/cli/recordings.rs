@@ -4,8 +4,21 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 
+use crate::replay::SPEEDS;
+
 #[derive(Debug, Subcommand)]
 pub enum Recorded {
+    /// Play a recording back
+    #[command(after_help = "Example:\n  sparktop replay run.jsonl.zst --speed 4")]
+    Replay {
+        #[command(flatten)]
+        recording: Recording,
+
+        /// So many times as fast as it happened [default: 1, but text and JSON do not wait]
+        #[arg(long, value_name = "TIMES", allow_hyphen_values = true, value_parser = speed)]
+        speed: Option<f64>,
+    },
+
     /// Print the summary of a recording, or with --format json its last frame
     #[command(after_help = "Example:\n  sparktop report run.jsonl.zst")]
     Report(Recording),
@@ -39,4 +52,9 @@ pub struct Recording {
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Target {
     Csv,
+}
+
+fn speed(text: &str) -> Result<f64, String> {
+    let speed = text.trim_end_matches(['x', '×']).parse().ok().filter(|it| SPEEDS.contains(it));
+    speed.ok_or_else(|| format!("a number from {} to {}", SPEEDS.start(), SPEEDS.end()))
 }

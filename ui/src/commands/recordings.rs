@@ -6,18 +6,20 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use crossbeam_channel::{bounded, select_biased};
-use sparktop::tools::recording::{CsvWriter, last_frames, principal};
+use sparktop::tools::recording::{CsvWriter, Track, last_frames, principal};
 
 use crate::cli::{Format, Options, Recorded, Recording, Target};
-use crate::console::{self, Console, Event, TerminalEvent};
+use crate::console::{self, Console, Event, Screen, TerminalEvent};
 use crate::error::Error;
-use crate::files;
+use crate::output::{self, Output, Tui};
+use crate::{files, replay};
 
 pub fn run(command: Recorded, options: &Options, console: &Console) -> Result<(), Error> {
     if options.record.is_some() {
         return Err(Error::Usage("--record is for live programs, not for recordings".to_owned()));
     }
     match command {
+        Recorded::Replay { recording, speed } => play(&recording, speed, options, console),
         Recorded::Report(recording) => report(&recording, options.format, console),
         Recorded::Export { recording, to: Target::Csv, output } => {
             let (input, overwrite) = (recording.clone(), options.overwrite);
@@ -26,6 +28,30 @@ pub fn run(command: Recorded, options: &Options, console: &Console) -> Result<()
             Ok(())
         }
     }
+}
+
+fn play(
+    recording: &Recording,
+    speed: Option<f64>,
+    options: &Options,
+    console: &Console,
+) -> Result<(), Error> {
+    let (format, input) = (output::choose_format(options.format)?, recording.clone());
+    let start = move || Track::start(input.open()?).map_err(|error| input.failure(error));
+    let Some(track) = unless_stopped(console, start)? else { return Ok(()) };
+    let played = if format == Format::Tui {
+        let mut tui = Tui::new(Screen::open(console, !options.no_mouse)?, console);
+        let played = replay::show(track, &mut tui, speed.unwrap_or(1.0), options.duration, console);
+        tui.leave();
+        played?
+    } else {
+        let mut output = output::open(format, options, console)?;
+        replay::print(track, &mut *output, speed, options.duration, console)?
+    };
+    console.settle();
+    console.report(played.frame.to_string());
+    played.notes.iter().for_each(|note| console.report(recording.warning(note)));
+    Ok(())
 }
 
 fn report(recording: &Recording, format: Option<Format>, console: &Console) -> Result<(), Error> {

@@ -5,6 +5,7 @@ use crossterm::event::{Event as Input, KeyEvent, KeyModifiers, MouseButton, Mous
 
 use super::state::{Action, Edit, Motion};
 use super::widgets::Targets;
+use crate::replay::Control;
 
 pub struct Binding {
     /// The keys as the help screen names them.
@@ -152,6 +153,52 @@ pub const BINDINGS: &[Binding] = &[
     Binding { label: "Ctrl-Z  Ctrl-L", help: "Suspend; repaint", hint: None, keys: &[] },
 ];
 
+/// These work only in a replay.
+pub const REPLAY_BINDINGS: &[Binding] = &[
+    Binding {
+        label: "< >",
+        help: "A twentieth of the recording back or forward",
+        hint: Some(("<>", "seek")),
+        keys: &[
+            (letter('>'), Action::Play(Control::Skip(5))),
+            (letter('<'), Action::Play(Control::Skip(-5))),
+        ],
+    },
+    Binding {
+        label: "0  $",
+        help: "The start or the end of the recording",
+        hint: None,
+        keys: &[
+            (letter('0'), Action::Play(Control::Jump(0, 1))),
+            (letter('$'), Action::Play(Control::Jump(1, 1))),
+        ],
+    },
+];
+
+/// The bindings that work now, with those of a replay after the keys that step.
+pub fn bindings(replay: bool) -> impl Iterator<Item = &'static Binding> {
+    BINDINGS.iter().flat_map(move |binding| {
+        let follow = replay && binding.first_action() == Some(Action::Seek(-1));
+        [binding].into_iter().chain(if follow { REPLAY_BINDINGS } else { &[] })
+    })
+}
+
+impl Binding {
+    fn first_action(&self) -> Option<Action> {
+        self.keys.first().map(|&(_, action)| action)
+    }
+
+    /// Its word for the footer and its help, where a replay gives it another meaning.
+    pub fn in_replay(&self) -> Option<(&'static str, &'static str)> {
+        match self.first_action()? {
+            Action::Pause => Some(("play/pause", "Pause or play; at the end, play again")),
+            Action::Seek(-1) => Some(("step", self.help)),
+            Action::Slower => Some(("speed", "Play faster or slower")),
+            _ => None,
+        }
+    }
+}
+
 /// While `typing`, letters are text and not commands.
 pub fn action(input: &Input, typing: bool, targets: &Targets) -> Option<Action> {
     match input {
@@ -177,7 +224,7 @@ fn key_action(event: &KeyEvent, typing: bool) -> Option<Action> {
         Key::Control('u') if typing => Some(Action::Edit(Edit::Clear)),
         Key::Plain(Char(digit @ '1'..='9')) => Some(Action::Tab(digit as usize - '1' as usize)),
         _ => {
-            let mut bound = BINDINGS.iter().flat_map(|binding| binding.keys);
+            let mut bound = bindings(true).flat_map(|binding| binding.keys);
             bound.find(|(bound, _)| *bound == key).map(|&(_, action)| action)
         }
     }

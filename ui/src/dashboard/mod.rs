@@ -19,9 +19,11 @@ use crossterm::event::Event as Input;
 pub use picker::{Choice, Picked, Picker};
 use ratatui::buffer::Buffer;
 use state::State;
+pub use state::TREND_POINTS;
 use widgets::{Canvas, Targets};
 
 use crate::output::Request;
+use crate::replay::Playback;
 use crate::source::{Lapse, Update};
 
 pub struct Dashboard {
@@ -43,6 +45,14 @@ impl Dashboard {
 
     pub fn set_lapse(&mut self, lapse: Option<Lapse>) {
         self.state.lapse = lapse;
+    }
+
+    pub fn set_playback(&mut self, playback: Playback) {
+        self.state.playback = Some(playback);
+    }
+
+    pub fn forget(&mut self) {
+        self.state.forget();
     }
 
     pub fn show_dump(&mut self, report: &str) {

@@ -13,6 +13,7 @@ pub use tui::Tui;
 use crate::cli::{Format, Options};
 use crate::console::{self, Console, Screen, TerminalEvent};
 use crate::error::Error;
+use crate::replay::Control;
 use crate::source::{Lapse, Update};
 
 /// No method may wait long for a reader.
@@ -46,6 +47,8 @@ pub enum Request {
     Quit,
     Dump,
     Interval(Duration),
+    /// Only in a replay.
+    Play(Control),
 }
 
 pub fn choose_format(asked: Option<Format>) -> Result<Format, Error> {

@@ -6,6 +6,7 @@ use std::io::{self, IsTerminal};
 use super::{Output, Request};
 use crate::console::{Console, Screen, TerminalEvent};
 use crate::dashboard::Dashboard;
+use crate::replay::Playback;
 use crate::source::{Lapse, Update};
 
 /// How many dumps are kept until the terminal is free for them. Older ones are dropped.
@@ -21,6 +22,15 @@ pub struct Tui<'a> {
 impl<'a> Tui<'a> {
     pub fn new(screen: Screen<'a>, console: &'a Console) -> Self {
         Self { dashboard: Dashboard::default(), screen, console, deferred_dumps: VecDeque::new() }
+    }
+
+    pub fn set_playback(&mut self, playback: Playback) {
+        self.dashboard.set_playback(playback);
+    }
+
+    /// The next frame does not follow those so far.
+    pub fn forget(&mut self) {
+        self.dashboard.forget();
     }
 }
 

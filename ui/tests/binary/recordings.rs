@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use crate::piped::{Ended, Piped, command};
+use crate::terminal::{self, Terminal};
 use crate::{IDLE, SUMMARY, wait_for_text};
 
 const FIXTURE: &str = include_str!("../../../tests/fixtures/recording-v1.jsonl");
@@ -91,4 +92,57 @@ fn csv_has_a_row_for_the_total_and_for_each_processor() {
         "sparktop: stdin: it is empty\n"
     );
     assert!(!folder.0.join("other").exists());
+}
+
+#[test]
+fn a_replay_in_lines_gives_every_frame_and_then_the_summary() {
+    let folder = Folder::new("lines");
+    let ended = folder.run("replay old --format json --speed 100", 0);
+    assert_eq!(ended.stderr, folder.run("report old", 0).stdout);
+    assert_eq!(ended.stdout.lines().count(), FIXTURE.lines().count());
+    // The header takes the place of the first frame, which ends no interval.
+    assert_eq!(folder.run("replay old", 0).stdout.lines().count(), FIXTURE.lines().count());
+    folder.run("replay old --speed 0", 2);
+}
+
+#[test]
+fn a_replay_plays_seeks_and_shows_every_tab() {
+    let folder = Folder::new("replay");
+    let minute = |n: u64| {
+        let ns = n * 60_000_000_000;
+        format!(r#"{{"version":1,"source":{{}},"elapsed_ns":{ns},"process":{{"rss_bytes":{n}}}}}"#)
+    };
+    fs::write(folder.0.join("long"), (0..=300).map(minute).collect::<String>()).unwrap();
+    let replay = |line: &str| {
+        let mut command = terminal::command(line);
+        command.cwd(&folder.0);
+        Terminal::watching(command)
+    };
+
+    let mut terminal = replay("replay - --speed 0.01 <long");
+    terminal.wait_for("5:00:00");
+    for (keys, wanted) in [
+        ("$", "ENDED"),
+        ("h", "· 4:59:00"),
+        ("0l", "· 01:00"),
+        (">", "· 16:00"),
+        ("+", "PAUSED 0.1×"),
+        ("\x1b[<0;71;23M", "· 5:00:00"),
+        (" ", "replay 0.1×"),
+    ] {
+        terminal.type_in(keys);
+        terminal.wait_for(wanted);
+    }
+
+    let mut terminal = replay("replay old --speed 100");
+    terminal.wait_for("ENDED");
+    for (keys, wanted) in [("3", "fib.rs"), ("24", "p99"), ("5", "heartbeat"), ("6?", "twentieth")]
+    {
+        terminal.type_in(keys);
+        terminal.wait_for(wanted);
+    }
+    terminal.resize(3, 2);
+    terminal.type_in("q");
+    assert_eq!(terminal.end(), 0);
+    assert!(terminal.output().contains(SUMMARY));
 }

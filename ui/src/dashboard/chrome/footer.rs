@@ -5,7 +5,7 @@ use ratatui::style::Stylize;
 use ratatui::text::Line;
 use sparktop::tools::units::printable;
 
-use crate::dashboard::keys::BINDINGS;
+use crate::dashboard::keys::bindings;
 use crate::dashboard::state::{Action, Motion, State};
 use crate::dashboard::widgets::{Canvas, indent, text};
 use crate::look::palette::{ACCENT, AMBER, MUTED};
@@ -37,8 +37,10 @@ pub fn draw(canvas: &mut Canvas, row: Rect, state: &mut State) {
     if state.overlay.is_some() {
         return draw_hints(canvas, row, OVER_A_WINDOW);
     }
-    let hints = BINDINGS.iter().filter_map(|binding| {
+    let replay = state.playback.is_some();
+    let hints = bindings(replay).filter_map(|binding| {
         let ((key, word), &(_, action)) = binding.hint.zip(binding.keys.first())?;
+        let word = binding.in_replay().filter(|_| replay).map_or(word, |(word, _)| word);
         let resumes = action == Action::Pause && state.lag_ns().is_some();
         Some(Hint { key, word: if resumes { "go live" } else { word }, action })
     });

@@ -43,6 +43,9 @@ pub fn draw_status(canvas: &mut Canvas, row: Rect, scene: &Scene, state: &State)
 }
 
 fn freshness(scene: &Scene, state: &State) -> Line<'static> {
+    if let Some(playback) = &state.playback {
+        return super::scrub::badge(playback);
+    }
     if let (Some(lapse), None) = (state.lapse, state.lag_ns()) {
         return lapse_badge(lapse);
     }
@@ -68,7 +71,7 @@ fn lapse_badge(Lapse { cause, age }: Lapse) -> Line<'static> {
     format!(" ■ {word}, {age} old ").fg(tint).reversed().bold().into()
 }
 
-fn clock(elapsed_ns: u64) -> String {
+pub fn clock(elapsed_ns: u64) -> String {
     let seconds = elapsed_ns / 1_000_000_000;
     match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
         (0, minutes, seconds) => format!("{minutes:02}:{seconds:02}"),

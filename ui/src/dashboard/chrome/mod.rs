@@ -12,6 +12,7 @@
 mod footer;
 mod header;
 mod overlay;
+mod scrub;
 
 pub use footer::{Hint, draw_hints};
 use ratatui::layout::Constraint::{Fill, Length};
@@ -40,8 +41,10 @@ pub fn draw(canvas: &mut Canvas, area: Rect, state: &mut State) {
         Some(_) => 1,
         None => 0,
     };
-    let rows = [Length(1), Length(1), Length(caption_height), Fill(1), Length(1)];
-    let [status, tabs, caption, body, footer] = Layout::vertical(rows).areas(area);
+    let scrub_height = u16::from(state.playback.is_some());
+    let rows =
+        [Length(1), Length(1), Length(caption_height), Fill(1), Length(scrub_height), Length(1)];
+    let [status, tabs, caption, body, scrub, footer] = Layout::vertical(rows).areas(area);
     let inset = |row: Rect| row.inner(Margin::new(1, 0));
 
     header::draw_status(canvas, inset(status), &scene, state);
@@ -54,7 +57,10 @@ pub fn draw(canvas: &mut Canvas, area: Rect, state: &mut State) {
     }
     (TABS[state.tab].draw)(canvas, body, &scene, state.list());
     if let Some(window) = &mut state.overlay {
-        overlay::draw(canvas, caption.union(body), window);
+        overlay::draw(canvas, caption.union(body), window, state.playback.is_some());
+    }
+    if let Some(playback) = &state.playback {
+        scrub::draw(canvas, inset(scrub), playback);
     }
     footer::draw(canvas, footer, state);
 }

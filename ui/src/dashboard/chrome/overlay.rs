@@ -5,14 +5,14 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 
-use crate::dashboard::keys::BINDINGS;
+use crate::dashboard::keys::bindings;
 use crate::dashboard::state::{Action, Content, Overlay};
 use crate::dashboard::widgets::{Canvas, meter, text};
 use crate::look::palette::{ACCENT, AMBER, FAINT, GREEN, MUTED, RED};
 
-pub fn draw(canvas: &mut Canvas, area: Rect, overlay: &mut Overlay) {
+pub fn draw(canvas: &mut Canvas, area: Rect, overlay: &mut Overlay, replay: bool) {
     let (title, lines) = match &overlay.content {
-        Content::Help => ("help", help()),
+        Content::Help => ("help", help(replay)),
         Content::Dump(report) => {
             let lines = report.lines().flat_map(|line| text::wrap(line, area.width - 3));
             ("dump", lines.map(Line::from).collect())
@@ -37,12 +37,15 @@ pub fn draw(canvas: &mut Canvas, area: Rect, overlay: &mut Overlay) {
     canvas.lines(inner, lines.into_iter().skip(overlay.top));
 }
 
-fn help() -> Vec<Line<'static>> {
+fn help(replay: bool) -> Vec<Line<'static>> {
     let entry = |term: &str, colour, meaning: &'static str| {
         Line::from(vec![format!("{term:<21}").fg(colour).bold(), meaning.into()])
     };
     let sample = |symbol: char| symbol.to_string().repeat(6);
-    let keys = BINDINGS.iter().map(|binding| entry(binding.label, ACCENT, binding.help));
+    let keys = bindings(replay).map(|binding| {
+        let help = binding.in_replay().filter(|_| replay).map_or(binding.help, |(_, help)| help);
+        entry(binding.label, ACCENT, help)
+    });
     let legend = [
         entry("Mouse", ACCENT, "Click tabs, titles, rows and hints; the wheel moves"),
         Line::default(),

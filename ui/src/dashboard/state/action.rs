@@ -1,5 +1,7 @@
 //! What a user can do, whether by key or by mouse.
 
+use crate::replay::Control;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
     Quit,
@@ -12,6 +14,7 @@ pub enum Action {
     Pause,
     /// By so many frames.
     Seek(isize),
+    Play(Control),
     SwitchMode,
     Slower,
     Faster,
@@ -21,6 +24,21 @@ pub enum Action {
     SortBy(usize),
     Filter,
     Edit(Edit),
+}
+
+impl Action {
+    /// In a replay, the keys that deal with time move the recording instead.
+    pub fn in_replay(self) -> Option<Control> {
+        match self {
+            Self::Play(control) => Some(control),
+            Self::Pause => Some(Control::Pause),
+            Self::Seek(frames) => Some(Control::Step(frames)),
+            // These are `+` and `-`, which live make the interval longer and shorter.
+            Self::Slower => Some(Control::SpeedUp),
+            Self::Faster => Some(Control::SlowDown),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -13,6 +13,7 @@ pub use history::{Moment, TREND_POINTS};
 pub use list::{List, Sort};
 
 use crate::output::Request;
+use crate::replay::Playback;
 use crate::source::{Lapse, Update};
 
 /// The intervals that `+` and `-` step through.
@@ -27,6 +28,8 @@ pub struct State {
     /// The interval that was last asked for, or that the source last changed to.
     pub interval: Duration,
     pub lapse: Option<Lapse>,
+    /// Present if the frames are of a recording.
+    pub playback: Option<Playback>,
     /// One per tab.
     lists: Vec<List>,
     history: History,
@@ -63,6 +66,7 @@ impl State {
             typing: false,
             interval: Duration::ZERO,
             lapse: None,
+            playback: None,
             lists: vec![List::default(); tabs],
             history: History::default(),
             pinned: None,
@@ -76,6 +80,10 @@ impl State {
             self.interval = Duration::from_nanos(interval_ns);
         }
         self.history.push(update);
+    }
+
+    pub fn forget(&mut self) {
+        self.history = History::default();
     }
 
     pub fn show_dump(&mut self, report: &str) {
@@ -99,8 +107,12 @@ impl State {
     }
 
     pub fn apply(&mut self, action: Action) -> Option<Request> {
+        if let Some(control) = self.playback.and(action.in_replay()) {
+            return Some(Request::Play(control));
+        }
         let tabs = self.lists.len();
         match action {
+            Action::Play(_) => {}
             Action::Quit => return Some(Request::Quit),
             Action::Dump => return Some(Request::Dump),
             Action::Slower => return self.step_interval(true),

@@ -1,0 +1,68 @@
+//! A replay as text or JSON. It waits for a slow reader, and so skips no frame.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{after, bounded, never, select_biased};
+use sparktop::Frame;
+use sparktop::tools::recording::Track;
+
+use super::{Played, update};
+use crate::console::{Console, Event, spawn};
+use crate::error::Error;
+use crate::output::Output;
+
+/// How soon to look again at a reader that is behind.
+const RETRY: Duration = Duration::from_millis(2);
+
+/// Without a `speed`, it goes as fast as it is read.
+pub fn print(
+    (mut track, first): (Track, Frame),
+    output: &mut dyn Output,
+    speed: Option<f64>,
+    duration: Option<Duration>,
+    console: &Console,
+) -> Result<Played, Error> {
+    let (start_ns, started) = (first.elapsed_ns, Instant::now());
+    let (sender, frames) = bounded(4);
+    let reader = spawn("reader", move || {
+        for frame in &mut track {
+            if let Some(speed) = speed {
+                let due = Duration::from_nanos(frame.elapsed_ns - start_ns).div_f64(speed);
+                std::thread::sleep(due.saturating_sub(started.elapsed()));
+            }
+            if sender.send(frame).is_err() {
+                break;
+            }
+        }
+        track.notes()
+    })?;
+
+    let mut played = Played { frame: Arc::new(first), notes: Vec::new() };
+    output.show(update(&played.frame));
+    let (deadline, no_frames) = (duration.map_or_else(never, after), never());
+    loop {
+        let (next, retry) =
+            if console.is_backed_up() { (&no_frames, after(RETRY)) } else { (&frames, never()) };
+        select_biased! {
+            recv(deadline) -> _ => return Ok(played),
+            recv(console.events()) -> event => match event.unwrap_or(Event::Quit) {
+                Event::Quit => {
+                    console.hurry();
+                    return Ok(played);
+                }
+                Event::Dump => output.dump(played.frame.to_string()),
+                Event::Failed(error) => return Err(error),
+                Event::Terminal(event) => _ = output.handle(event),
+            },
+            recv(next) -> frame => {
+                let Ok(frame) = frame else { break };
+                played.frame = Arc::new(frame);
+                output.show(update(&played.frame));
+            },
+            recv(retry) -> _ => {},
+        }
+    }
+    played.notes = reader.join().map_err(|_| Error::Failed("the reader panicked".to_owned()))?;
+    Ok(played)
+}

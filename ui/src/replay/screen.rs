@@ -1,0 +1,105 @@
+//! A replay under the dashboard. It starts at once, while another thread reads on.
+
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{after, bounded, never, select_biased};
+use sparktop::Frame;
+use sparktop::tools::recording::{Tape, Track};
+
+use super::{Playback, Played, update};
+use crate::console::{Console, Event, spawn};
+use crate::dashboard::TREND_POINTS;
+use crate::error::Error;
+use crate::output::{Output, Request, Tui};
+
+/// The time between drawings while anything moves.
+const TICK: Duration = Duration::from_millis(100);
+
+pub fn show(
+    (mut track, first): (Track, Frame),
+    tui: &mut Tui,
+    speed: f64,
+    duration: Option<Duration>,
+    console: &Console,
+) -> Result<Played, Error> {
+    let tape = Arc::new(Tape::default());
+    tape.append(&track, &first).map_err(tape_failed)?;
+    let (done, mut loaded) = bounded(1);
+    spawn("loader", {
+        let tape = Arc::clone(&tape);
+        move || drop(done.send(load(&mut track, &tape)))
+    })?;
+
+    let start_ns = first.elapsed_ns;
+    let mut playback = Playback {
+        start_ns,
+        now_ns: start_ns,
+        end_ns: start_ns,
+        speed,
+        paused: false,
+        loading: true,
+    };
+    let mut played = Played { frame: Arc::new(first), notes: Vec::new() };
+    let (deadline, mut fed, mut then) = (duration.map_or_else(never, after), 0, Instant::now());
+    loop {
+        if console.events().is_empty() {
+            let wanted = tape.index_at(playback.now_ns) + 1;
+            // The graphs need the frames that lead up to the one shown, and no others.
+            let needed_from = wanted.saturating_sub(TREND_POINTS + 1);
+            if !(needed_from..=wanted).contains(&fed) {
+                tui.forget();
+                fed = needed_from;
+            }
+            for index in std::mem::replace(&mut fed, wanted)..wanted {
+                played.frame = Arc::new(tape.frame(index).map_err(tape_failed)?);
+                tui.show(update(&played.frame));
+            }
+            tui.set_playback(playback);
+            tui.refresh();
+        }
+        let still = !playback.loading && (playback.paused || playback.has_ended());
+        let request = select_biased! {
+            recv(deadline) -> _ => return Ok(played),
+            recv(console.events()) -> event => match event.unwrap_or(Event::Quit) {
+                Event::Quit => Some(Request::Quit),
+                Event::Dump => Some(Request::Dump),
+                Event::Failed(error) => return Err(error),
+                Event::Terminal(event) => tui.handle(event),
+            },
+            recv(loaded) -> notes => {
+                played.notes = notes.unwrap_or_default();
+                (playback.loading, loaded) = (false, never());
+                None
+            },
+            recv(if still { never() } else { after(TICK) }) -> _ => None,
+        };
+        playback.end_ns = tape.elapsed_ns(usize::MAX);
+        playback.advance(std::mem::replace(&mut then, Instant::now()).elapsed());
+        match request {
+            Some(Request::Quit) => {
+                console.hurry();
+                return Ok(played);
+            }
+            Some(Request::Dump) => tui.dump(played.frame.to_string()),
+            Some(Request::Play(control)) => playback.obey(control, &tape),
+            Some(Request::Interval(_)) | None => {}
+        }
+    }
+}
+
+/// Gives the notes on what was left out.
+fn load(track: &mut Track, tape: &Tape) -> Vec<String> {
+    while let Some(frame) = track.next() {
+        if let Err(error) = tape.append(track, &frame) {
+            return [track.notes(), vec![format!("skipped the rest: {}", tape_failed(error))]]
+                .concat();
+        }
+    }
+    track.notes()
+}
+
+fn tape_failed(error: io::Error) -> Error {
+    Error::cannot("use a temporary file in TMPDIR")(error)
+}
