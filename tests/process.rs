@@ -28,6 +28,11 @@ static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 const HEADING: &str = "sparktop summary: ";
 
+fn thread_statuses() -> impl Iterator<Item = String> {
+    let threads = fs::read_dir("/proc/self/task").unwrap();
+    threads.map(|thread| fs::read_to_string(thread.unwrap().path().join("status")).unwrap())
+}
+
 fn entries(folder: &str) -> usize {
     fs::read_dir(folder).unwrap().count()
 }
@@ -192,10 +197,7 @@ fn the_tick_stops_while_every_processor_is_halted_and_frames_go_on() {
         let cluster = fast_ticks.tally_interval(Duration::from_millis(20)).build().unwrap();
         let frames = cluster.subscribe();
         let timer_sleeps = || {
-            let statuses = fs::read_dir("/proc/self/task").unwrap();
-            let mut statuses =
-                statuses.map(|it| fs::read_to_string(it.unwrap().path().join("status")).unwrap());
-            let status = statuses.find(|status| status.contains("sparktop-timer")).unwrap();
+            let status = thread_statuses().find(|it| it.contains("sparktop-timer")).unwrap();
             let line =
                 status.lines().find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"));
             line.unwrap().trim().parse::<usize>().unwrap()
@@ -217,11 +219,8 @@ fn a_join_allocates_nothing_even_when_it_is_stolen() {
         // The timer, which does allocate, has nothing to do for an hour.
         let cluster = builder(2).time_slice(Duration::from_secs(3600));
         let cluster = cluster.tally_interval(Duration::from_secs(3600)).build().unwrap();
-        // Lets the other threads get past their own start.
-        until("the heap is still", || {
-            let before = ALLOCATOR.stats();
-            thread::sleep(Duration::from_millis(20));
-            ALLOCATOR.stats() == before
+        until("the other threads have started up and gone to sleep", || {
+            thread_statuses().filter(|status| !status.contains("(sleeping)")).count() == 1
         });
         let allocations = cluster.install(|| {
             let before = ALLOCATOR.stats();
