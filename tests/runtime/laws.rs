@@ -1,6 +1,7 @@
 //! The laws of the counters, on random programs. The seed is fixed, unless `PROPTEST_RNG_SEED`
 //! gives another.
 
+use std::cell::Cell;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -176,6 +177,8 @@ fn script() -> impl Strategy<Value = Vec<Step>> {
 struct Truth {
     made: Tally,
     dropped: Tally,
+    /// Dropped inside `spawn`, because shutdown had begun. These never became tasks.
+    refused: Tally,
     polls: Tally,
     completed: Tally,
     panicked: Tally,
@@ -183,10 +186,21 @@ struct Truth {
     timers: Arc<Mutex<usize>>,
 }
 
+thread_local!(static IN_SPAWN: Cell<bool> = const { Cell::new(false) });
+
 impl Truth {
+    fn spawn(&self, steps: Vec<Step>) -> sparktop::JoinHandle<()> {
+        IN_SPAWN.set(true);
+        let task = sparktop::spawn(self.task(steps));
+        IN_SPAWN.set(false);
+        task
+    }
+
     fn task(&self, steps: Vec<Step>) -> Pin<Box<dyn Future<Output = ()> + Send>> {
         self.made.add();
-        let (guard, polls) = (self.dropped.on_drop(), self.polls.clone());
+        let (refused, polls) = (self.refused.clone(), self.polls.clone());
+        let guard =
+            (self.dropped.on_drop(), OnDrop(move || _ = IN_SPAWN.get().then(|| refused.add())));
         let mut body = Box::pin(self.clone().act(steps));
         Box::pin(std::future::poll_fn(move |cx| {
             let _held = &guard;
@@ -217,11 +231,11 @@ impl Truth {
                     std::panic::resume_unwind(Box::new(()));
                 }
                 Step::ParkForGood => std::future::pending().await,
-                Step::Flood => (0..1500).for_each(|_| drop(sparktop::spawn(self.task(Vec::new())))),
-                Step::Detach(steps) => drop(sparktop::spawn(self.task(steps))),
-                Step::Await(steps) => drop(sparktop::spawn(self.task(steps)).await),
+                Step::Flood => (0..1500).for_each(|_| drop(self.spawn(Vec::new()))),
+                Step::Detach(steps) => drop(self.spawn(steps)),
+                Step::Await(steps) => drop(self.spawn(steps).await),
                 Step::Abort(steps) => {
-                    let child = sparktop::spawn(self.task(steps));
+                    let child = self.spawn(steps);
                     sparktop::yield_now().await;
                     child.abort();
                 }
@@ -232,8 +246,8 @@ impl Truth {
 
     fn assert_matches(&self, frame: &Frame) {
         let alive = self.made.get() - self.dropped.get();
-        let real =
-            [self.made.get(), alive, self.polls.get(), self.completed.get(), self.panicked.get()];
+        let spawned = self.made.get() - self.refused.get();
+        let real = [spawned, alive, self.polls.get(), self.completed.get(), self.panicked.get()];
         let names =
             ["tasks.spawned", "tasks.alive", "tasks.runs", "tasks.completed", "tasks.panicked"];
         assert_eq!(names.map(|name| get(frame, name) as usize), real, "{names:?}");
