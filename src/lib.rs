@@ -12,6 +12,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[cfg(feature = "tools")]
+mod daemon;
 mod finally;
 mod lock;
 mod publish;

@@ -3,6 +3,8 @@
 mod options;
 mod recordings;
 mod refusal;
+#[allow(dead_code, reason = "no command keeps history yet")]
+pub mod store;
 mod values;
 mod watch;
 

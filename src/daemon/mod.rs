@@ -1,0 +1,3 @@
+//! What `sparktop daemon` does, without its command line.
+
+pub mod store;

@@ -1,0 +1,70 @@
+//! What the segments of a store take up, and which of them go first.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use super::folder::{self, LONGEST_SPAN_MS, Name};
+use super::{StoreError, unix_ms};
+
+pub(super) struct Ledger {
+    dir: PathBuf,
+    segments: BTreeMap<Name, Entry>,
+    bytes: u64,
+}
+
+struct Entry {
+    bytes: u64,
+    latest_ms: u64,
+}
+
+/// A file takes whole blocks, which matters when many programs live for a moment each.
+pub(super) fn on_disk(length: u64) -> u64 {
+    length.max(1).next_multiple_of(4096)
+}
+
+impl Ledger {
+    pub(super) fn of(dir: &Path) -> Result<Self, StoreError> {
+        let mut ledger = Self { dir: dir.to_owned(), segments: BTreeMap::new(), bytes: 0 };
+        for name in folder::segments(dir)? {
+            let Ok(file) = name.path(dir).metadata() else { continue };
+            let written_ms = file.modified().map_or(u64::MAX, unix_ms);
+            let end_ms = name.start_ms.saturating_add(LONGEST_SPAN_MS);
+            ledger.enter(name, file.len(), written_ms.min(end_ms));
+        }
+        Ok(ledger)
+    }
+
+    pub(super) fn has(&self, name: Name) -> bool {
+        self.segments.contains_key(&name)
+    }
+
+    pub(super) fn enter(&mut self, name: Name, length: u64, latest_ms: u64) {
+        let was = self.segments.insert(name, Entry { bytes: on_disk(length), latest_ms });
+        self.bytes = self.bytes - was.map_or(0, |it| it.bytes) + on_disk(length);
+    }
+
+    pub(super) fn delete(&mut self, name: Name) -> io::Result<()> {
+        match fs::remove_file(name.path(&self.dir)) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+            _ => self.bytes -= self.segments.remove(&name).map_or(0, |it| it.bytes),
+        }
+        Ok(())
+    }
+
+    pub(super) fn shrink_to(&mut self, bytes: u64) -> io::Result<()> {
+        while self.bytes > bytes
+            && let Some((&oldest, _)) = self.segments.first_key_value()
+        {
+            self.delete(oldest)?;
+        }
+        Ok(())
+    }
+
+    /// Deletes the segments that have no frame from this time on.
+    pub(super) fn delete_before(&mut self, unix_ms: u64) -> io::Result<()> {
+        let begun = self.segments.iter().take_while(|(name, _)| name.start_ms < unix_ms);
+        let ended = begun.filter(|(_, entry)| entry.latest_ms < unix_ms).map(|(&name, _)| name);
+        Vec::from_iter(ended).into_iter().try_for_each(|name| self.delete(name))
+    }
+}

@@ -1,0 +1,145 @@
+//! Adding frames to a store, within its limits. The time is passed in.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use zstd::zstd_safe::CCtx;
+
+use super::folder::{self, Key, LOCK_FILE, LONGEST_SPAN_MS, Name};
+use super::ledger::{Ledger, on_disk};
+use super::segment::Segment;
+use super::{Limits, StoreError, milliseconds};
+use crate::stats::frame::Frame;
+use crate::stats::parse::{FrameError, Limit, MAX_FRAME_BYTES};
+
+/// A segment that has reached this size takes no more frames.
+pub(super) const FULL_BYTES: u64 = 4 << 20;
+/// A frame whose own time is further than this from ours has a wrong clock, and is not just late.
+const CLOCK_TOLERANCE_MS: u64 = 30_000;
+
+pub(super) struct Writer {
+    dir: PathBuf,
+    limits: Limits,
+    lock: File,
+    ledger: Ledger,
+    /// A file is opened for each write, so that a source costs no descriptor.
+    current: HashMap<Key, Segment>,
+    zstd: CCtx<'static>,
+}
+
+impl Writer {
+    pub(super) fn open(dir: &Path, limits: Limits) -> Result<Self, StoreError> {
+        let (lock, ledger) = (folder::lock(dir)?, Ledger::of(dir)?);
+        let (current, zstd) = (HashMap::new(), CCtx::create());
+        Ok(Self { dir: dir.to_owned(), limits, lock, ledger, current, zstd })
+    }
+
+    pub(super) fn append(&mut self, frame: &Frame, now_ms: u64) -> io::Result<()> {
+        let (json, unix_ms) = dated_json(frame, now_ms)?;
+        let key = Key::of(&frame.source);
+        let mut segment = self.current.remove(&key).filter(|it| self.takes(it, unix_ms));
+        if let Some(it) = &mut segment {
+            match self.write(it, &json, unix_ms) {
+                Ok(()) => {}
+                // It was deleted: to make room, or by hand.
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    self.ledger.delete(it.name)?;
+                    segment = None;
+                }
+                Err(error) => {
+                    self.current.extend(segment.map(|it| (key, it)));
+                    return Err(error);
+                }
+            }
+        }
+        let segment = match segment {
+            Some(segment) => segment,
+            None => self.begin(key, &json, unix_ms)?,
+        };
+        if !frame.last {
+            self.current.insert(key, segment);
+        }
+        Ok(())
+    }
+
+    /// What cannot be deleted now is tried again, and fails an `append` once the store is full.
+    pub(super) fn expire(&mut self, now_ms: u64) {
+        let _ = self.ledger.delete_before(now_ms.saturating_sub(milliseconds(self.limits.max_age)));
+        let _ = self.ledger.shrink_to(self.limits.max_bytes);
+        let oldest_ms = now_ms.saturating_sub(self.span_ms() + CLOCK_TOLERANCE_MS);
+        self.current.retain(|_, segment| segment.name.start_ms >= oldest_ms);
+    }
+
+    /// Segments are deleted whole, so each is a small part of either limit.
+    fn takes(&self, segment: &Segment, unix_ms: u64) -> bool {
+        let share = self.limits.max_bytes / (8 * (self.current.len() as u64 + 1));
+        segment.length < share.clamp(16 << 10, FULL_BYTES)
+            && (segment.latest_ms..segment.name.start_ms + self.span_ms()).contains(&unix_ms)
+    }
+
+    fn span_ms(&self) -> u64 {
+        (milliseconds(self.limits.max_age) / 8).min(LONGEST_SPAN_MS)
+    }
+
+    fn begin(&mut self, key: Key, json: &[u8], unix_ms: u64) -> io::Result<Segment> {
+        if !self.dir.join(LOCK_FILE).try_exists()? {
+            // Somebody has cleared the store by hand.
+            (self.lock, self.ledger) = folder::lock(&self.dir)
+                .and_then(|lock| Ok((lock, Ledger::of(&self.dir)?)))
+                .map_err(io::Error::other)?;
+        }
+        let mut name = Name { start_ms: unix_ms, key };
+        while self.ledger.has(name) {
+            name.start_ms += 1;
+        }
+        let mut segment = Segment::new(name, json);
+        self.write(&mut segment, json, unix_ms)?;
+        Ok(segment)
+    }
+
+    fn write(&mut self, segment: &mut Segment, json: &[u8], unix_ms: u64) -> io::Result<()> {
+        let bytes = segment.encode(&mut self.zstd, json, unix_ms)?;
+        let is_new = segment.length == 0;
+        let had = if is_new { 0 } else { on_disk(segment.length) };
+        let growth = on_disk(segment.length + bytes.len() as u64) - had;
+        let Some(room) = self.limits.max_bytes.checked_sub(growth) else {
+            return Err(io::Error::other("one frame is larger than the store's size limit"));
+        };
+        self.ledger.shrink_to(room)?;
+        let mut file = folder::appending().create_new(is_new).open(segment.name.path(&self.dir))?;
+        if let Err(error) = file.write_all(&bytes) {
+            // If this fails too, readers skip the part that was written.
+            let _ = if is_new {
+                self.ledger.delete(segment.name)
+            } else {
+                file.set_len(segment.length)
+            };
+            return Err(error);
+        }
+        segment.note_written(bytes.len(), unix_ms);
+        self.ledger.enter(segment.name, segment.length, unix_ms);
+        Ok(())
+    }
+}
+
+/// The frame's text and time. `elapsed_ns` stands still while a machine is suspended, and clocks get
+/// set, so a start that no longer adds up to the present is moved until it does.
+fn dated_json(frame: &Frame, now_ms: u64) -> io::Result<(Vec<u8>, u64)> {
+    let elapsed_ms = frame.elapsed_ns / 1_000_000;
+    let own_ms = frame.source.started_unix_ms.map(|started| started.saturating_add(elapsed_ms));
+    let (json, unix_ms) = match own_ms.filter(|it| it.abs_diff(now_ms) <= CLOCK_TOLERANCE_MS) {
+        Some(own_ms) => (serde_json::to_vec(frame)?, own_ms),
+        None => {
+            let mut frame = frame.clone();
+            Arc::make_mut(&mut frame.source).started_unix_ms = now_ms.checked_sub(elapsed_ms);
+            (serde_json::to_vec(&frame)?, now_ms)
+        }
+    };
+    if json.len() > MAX_FRAME_BYTES {
+        return Err(io::Error::other(FrameError::PastLimit(Limit::Bytes)));
+    }
+    Ok((json, unix_ms))
+}
