@@ -3,10 +3,11 @@
 
 pub use crate::daemon::store;
 pub use crate::runtime::{MAX_PROCESSORS, TALLY_INTERVALS, check_environment};
+pub use crate::sources::family::Descendants;
 pub use crate::sources::process::ProcessProbe;
 pub use crate::sources::recording;
 pub use crate::sources::socket::{
-    Connection, ConnectionError, Program, Survey, TargetError, find_program,
+    Connection, ConnectionError, KeepOpen, Program, Rendezvous, Survey, TargetError, find_program,
 };
 pub use crate::stats::catalogue::{Counter, Gauge, Metric, Route, Unit};
 pub use crate::stats::frame::{

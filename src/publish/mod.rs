@@ -8,16 +8,41 @@ mod server;
 pub(crate) mod socket_file;
 mod viewer;
 
-use std::io;
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::Path;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
+use std::{env, io};
 
 use self::server::Server;
 use self::socket_file::SocketFile;
+use self::viewer::Viewer;
 use crate::stats::frame::Frame;
+
+/// Names a socket on which a viewer is waiting for this program.
+pub(crate) const CONNECT_VARIABLE: &str = "SPARKTOP_CONNECT";
+
+/// Who may watch. It is always the same user or root.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Audience {
+    Nobody,
+    /// Only the viewer that [`CONNECT_VARIABLE`] names.
+    Launcher,
+    /// Also whoever connects to our own socket.
+    Anyone,
+}
+
+impl Audience {
+    /// What a call says beats `SPARKTOP_PUBLISH`, which speaks only of our own socket.
+    pub(crate) fn choose(called: Option<bool>, listens: bool) -> Self {
+        match (called, listens) {
+            (Some(false), _) => Self::Nobody,
+            (None, false) => Self::Launcher,
+            _ => Self::Anyone,
+        }
+    }
+}
 
 pub(crate) struct Publisher {
     stop: UnixStream,
@@ -25,15 +50,20 @@ pub(crate) struct Publisher {
 }
 
 impl Publisher {
-    /// Starts to listen. `snapshot` is called only while somebody watches, and viewers get a frame
-    /// every `interval` unless they ask for another.
+    /// Starts to serve. `snapshot` is called only while somebody watches, and viewers get a frame
+    /// every `interval` unless they ask for another. It fails if nobody could ever watch.
     pub(crate) fn start(
+        audience: Audience,
         interval: Duration,
         snapshot: impl Fn() -> Frame + Send + 'static,
     ) -> io::Result<Self> {
-        let socket = SocketFile::bind_in(&first_usable_folder()?)?;
+        let launcher = (audience != Audience::Nobody).then(|| launcher(interval)).flatten();
+        let socket = (audience == Audience::Anyone).then(listen).flatten();
+        if launcher.is_none() && socket.is_none() {
+            return Err(io::ErrorKind::NotConnected.into());
+        }
         let (stop, stopped) = UnixStream::pair()?;
-        let server = Server::new(socket, stopped, interval);
+        let server = Server::new(socket, launcher, stopped, interval);
         let thread =
             thread::Builder::new().name("sparktop-socket".into()).spawn(|| server.run(snapshot))?;
         Ok(Self { stop, thread })
@@ -49,7 +79,13 @@ impl Publisher {
 }
 
 /// After `su`, for one, `XDG_RUNTIME_DIR` still names the first user's folder.
-fn first_usable_folder() -> io::Result<PathBuf> {
+fn listen() -> Option<SocketFile> {
     let usable = folder::candidates().iter().find_map(|folder| folder::prepare(folder).ok());
-    usable.ok_or_else(|| io::ErrorKind::PermissionDenied.into())
+    SocketFile::bind_in(&usable?).ok()
+}
+
+/// The `sparktop run` that started this program, if it is still there.
+fn launcher(interval: Duration) -> Option<Viewer> {
+    let socket = env::var_os(CONNECT_VARIABLE).filter(|socket| !socket.is_empty())?;
+    Viewer::admit(socket_file::dial(Path::new(&socket)).ok()?, interval).ok()
 }

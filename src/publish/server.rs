@@ -25,7 +25,7 @@ const BETWEEN_REFUSALS: Duration = Duration::from_millis(50);
 const FAREWELL: Duration = Duration::from_millis(100);
 
 pub(super) struct Server {
-    socket: SocketFile,
+    socket: Option<SocketFile>,
     stopped: UnixStream,
     default_interval: Duration,
     viewers: Vec<Viewer>,
@@ -35,9 +35,14 @@ pub(super) struct Server {
 }
 
 impl Server {
-    pub(super) fn new(socket: SocketFile, stopped: UnixStream, default_interval: Duration) -> Self {
+    pub(super) fn new(
+        socket: Option<SocketFile>,
+        launcher: Option<Viewer>,
+        stopped: UnixStream,
+        default_interval: Duration,
+    ) -> Self {
         let now = Instant::now();
-        let viewers = Vec::new();
+        let viewers = Vec::from_iter(launcher);
         Self {
             socket,
             stopped,
@@ -84,23 +89,20 @@ impl Server {
         let pauses = self.viewers.iter().filter_map(|viewer| viewer.muted_until(now));
         let until =
             pauses.chain(self.frame_due()).chain((!accepts).then_some(self.next_accept)).min();
-        let others = vec![
-            PollFd::new(&self.stopped, PollFlags::IN),
-            PollFd::new(
-                &self.socket.listener,
-                if accepts { PollFlags::IN } else { PollFlags::empty() },
-            ),
-        ];
+        let mut others = vec![PollFd::new(&self.stopped, PollFlags::IN)];
+        let listener = self.socket.as_ref().filter(|_| accepts).map(|socket| &socket.listener);
+        others.extend(listener.map(|listener| PollFd::new(listener, PollFlags::IN)));
         attend(&mut self.viewers, others, until)[0].is_empty()
     }
 
     fn accept(&mut self) {
-        if self.next_accept > Instant::now() {
+        let Some(socket) = self.socket.as_ref().filter(|_| self.next_accept <= Instant::now())
+        else {
             return;
-        }
+        };
         // Bounded, so that a storm of connections cannot keep frames from the others.
         for _ in 0..MOST_VIEWERS {
-            match self.socket.listener.accept() {
+            match socket.listener.accept() {
                 Ok((stream, _)) if self.viewers.len() < MOST_VIEWERS => {
                     self.viewers.extend(Viewer::admit(stream, self.default_interval));
                 }

@@ -60,9 +60,19 @@ pub(crate) fn sockets_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(sockets.map(|entry| entry.path()).filter(|path| pid_in_name(path).is_some()).collect())
 }
 
-/// Connects without waiting, as a stopped program's backlog may be full, and leaves the stream
-/// non-blocking. The socket of a dead program is removed.
+/// Like [`dial`], but the socket of a dead program is removed.
 pub(crate) fn connect(path: &Path) -> io::Result<UnixStream> {
+    dial(path).inspect_err(|error| {
+        let is_refused = error.kind() == io::ErrorKind::ConnectionRefused;
+        if is_refused && (!maker_exists(path) || is_older_than(path, BIRTH)) {
+            let _ = fs::remove_file(path);
+        }
+    })
+}
+
+/// Connects without waiting, as a stopped program's backlog may be full, and leaves the stream
+/// non-blocking.
+pub(super) fn dial(path: &Path) -> io::Result<UnixStream> {
     #[cfg(target_os = "linux")]
     let flags = net::SocketFlags::CLOEXEC;
     #[cfg(not(target_os = "linux"))]
@@ -71,11 +81,7 @@ pub(crate) fn connect(path: &Path) -> io::Result<UnixStream> {
         UnixStream::from(net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?);
     fcntl_setfd(&stream, FdFlags::CLOEXEC)?;
     stream.set_nonblocking(true)?;
-    let connected = net::connect(&stream, &SocketAddrUnix::new(path)?);
-    if connected == Err(Errno::CONNREFUSED) && (!maker_exists(path) || is_older_than(path, BIRTH)) {
-        let _ = fs::remove_file(path);
-    }
-    connected?;
+    net::connect(&stream, &SocketAddrUnix::new(path)?)?;
     Ok(stream)
 }
 

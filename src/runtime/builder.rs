@@ -6,6 +6,7 @@ use std::time::Duration;
 use std::{env, io};
 
 use super::cluster::Cluster;
+use crate::publish::Audience;
 use crate::stats::units::printable;
 
 /// The most processors that a cluster can have.
@@ -67,7 +68,7 @@ pub(crate) struct Settings {
     /// Whether we may ask the kernel for it. See Note "Asymmetric".
     pub(crate) membarrier: bool,
     pub(crate) shutdown_timeout: Duration,
-    pub(crate) publish: bool,
+    pub(crate) audience: Audience,
     pub(crate) dump_on_sigusr1: bool,
     pub(crate) summary_on_exit: bool,
 }
@@ -114,7 +115,7 @@ impl Builder {
 
     /// Whether the same user and root can watch the cluster from another process, through a Unix
     /// socket. The default is `SPARKTOP_PUBLISH`, or else on. If the socket cannot be made, the
-    /// cluster runs all the same.
+    /// cluster runs all the same. `false` also hides it from `sparktop run`.
     pub fn publish(self, publish: bool) -> Self {
         Self { publish: Some(publish), ..self }
     }
@@ -156,7 +157,10 @@ impl Builder {
             shutdown_timeout: self.shutdown_timeout.unwrap_or(Duration::from_secs(1)),
             dump_on_sigusr1: self.dump_on_sigusr1.unwrap_or(true),
             summary_on_exit: switch(self.summary_on_exit, "SPARKTOP_SUMMARY", false)?,
-            publish: switch(self.publish, "SPARKTOP_PUBLISH", true)?,
+            audience: Audience::choose(
+                self.publish,
+                switch(self.publish, "SPARKTOP_PUBLISH", true)?,
+            ),
         })
     }
 }

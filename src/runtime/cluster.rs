@@ -70,9 +70,7 @@ impl Cluster {
         services.timer = Some(monitor::start_timer(Arc::clone(shared), alarm)?);
         starting.wait();
         services.hooks = Some(Hooks::install(shared)?);
-        if shared.settings.publish {
-            monitor::start_publishing(shared);
-        }
+        monitor::start_publishing(shared);
         Ok(())
     }
 

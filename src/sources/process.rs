@@ -24,12 +24,13 @@ impl ProcessProbe {
         matches!(status, Some(ProcessStatus::Stop | ProcessStatus::Tracing))
     }
 
-    /// What it uses now, or `None` if it has ended or is hidden.
+    /// What it uses now, or `None` if it is gone or hidden. Until its parent has waited for it, one
+    /// that has ended still tells its CPU time.
     pub fn read(&mut self) -> Option<Process> {
-        let process = self.refresh().filter(|it| it.status() != ProcessStatus::Zombie)?;
+        let process = self.refresh()?;
         Some(Process {
             cpu_ns: process.accumulated_cpu_time().checked_mul(1_000_000),
-            rss_bytes: Some(process.memory()),
+            rss_bytes: Some(process.memory()).filter(|&bytes| bytes > 0),
         })
     }
 

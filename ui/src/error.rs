@@ -13,6 +13,9 @@ pub enum Error {
     Usage(String),
     #[error("{0}")]
     Failed(String),
+    /// A program that we started has failed, and its status is ours.
+    #[error("the program {ending}")]
+    Program { status: u8, ending: String },
 }
 
 impl Error {
@@ -30,6 +33,7 @@ impl Error {
         match self {
             Self::Failed(_) => ExitCode::from(1),
             Self::Usage(_) => ExitCode::from(2),
+            Self::Program { status, .. } => ExitCode::from(*status),
         }
     }
 }

@@ -65,7 +65,8 @@ pub(crate) fn finish(shared: &Shared) {
 /// Serves frames to other processes until [`finish`]. Failing to is no reason to stop a program.
 pub(crate) fn start_publishing(shared: &Arc<Shared>) {
     let source = Arc::clone(shared);
-    let publisher = Publisher::start(shared.settings.tally_interval, move || snapshot(&source));
+    let (audience, interval) = (shared.settings.audience, shared.settings.tally_interval);
+    let publisher = Publisher::start(audience, interval, move || snapshot(&source));
     *shared.monitor.publisher.lock().unpoisoned() = publisher.ok();
 }
 

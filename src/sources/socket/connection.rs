@@ -34,7 +34,20 @@ pub struct Connection {
 impl Connection {
     /// Connects, even to a stopped program. A dead program's socket is removed.
     pub fn open(socket: &Path) -> io::Result<Self> {
-        let stream = socket_file::connect(socket)?;
+        Self::over(socket_file::connect(socket)?)
+    }
+
+    /// A second handle, for making requests while the first waits for a frame.
+    pub fn try_clone(&self) -> io::Result<Self> {
+        Self::over(self.reader.get_ref().try_clone()?)
+    }
+
+    /// Makes the stream end after what the publisher has sent so far.
+    pub fn stop_receiving(&self) {
+        let _ = self.reader.get_ref().shutdown(std::net::Shutdown::Read);
+    }
+
+    pub(super) fn over(stream: UnixStream) -> io::Result<Self> {
         stream.set_nonblocking(false)?;
         stream.set_write_timeout(Some(Duration::from_millis(1)))?;
         Ok(Self { reader: BufReader::with_capacity(1 << 16, stream), line: Vec::new() })

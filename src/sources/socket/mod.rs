@@ -1,9 +1,11 @@
 //! The viewer's side of publishing: finding programs, and reading their frames.
 
 mod connection;
+mod rendezvous;
 mod survey;
 mod target;
 
 pub use connection::{Connection, ConnectionError};
+pub use rendezvous::{KeepOpen, Rendezvous};
 pub use survey::{Program, Survey};
 pub use target::{TargetError, find_program};

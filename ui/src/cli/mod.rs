@@ -3,6 +3,7 @@
 mod options;
 mod recordings;
 mod refusal;
+mod run;
 #[allow(dead_code, reason = "no command keeps history yet")]
 pub mod store;
 mod values;
@@ -13,6 +14,7 @@ use std::ffi::OsString;
 use clap::{Args, FromArgMatches, Subcommand};
 pub use options::{ColorChoice, Format, LookOptions, Options, Theme};
 pub use recordings::{Recorded, Recording, Target};
+pub use run::Run;
 pub use watch::Watch;
 
 use crate::error::Error;
@@ -21,6 +23,7 @@ const EXAMPLES: &str = "\
 Examples:
   sparktop                      Pick a program or a workload from a list
   sparktop attach api           Watch your own program, by its name or pid
+  sparktop run -- cargo run     Start a program and watch it
   sparktop watch tour           See every workload in turn
   sparktop watch cycle -p 4     Watch one workload on four processors
   sparktop watch churn --duration 10s --format json > frames.jsonl
@@ -33,6 +36,7 @@ pub enum Command {
     Workloads,
     List { verbose: bool },
     Attach { target: String },
+    Run(Run),
     Watch(Watch),
     Recorded(Recorded),
 }
@@ -63,6 +67,9 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Parsed, Error> {
         Some(("attach", matches)) => {
             Command::Attach { target: matches.get_one("target").cloned().unwrap_or_default() }
         }
+        Some(("run", matches)) => {
+            Command::Run(Run::from_arg_matches(matches).expect("the grammar is its own"))
+        }
         Some(("workloads", _)) => Command::Workloads,
         Some(_) => Command::Recorded(
             Recorded::from_arg_matches(&matches).expect("the grammar has no other commands"),
@@ -86,6 +93,7 @@ fn grammar() -> clap::Command {
         .subcommand(watch::grammar())
         .subcommand(clap::Command::new("attach").about("Watch a running program").arg(target))
         .subcommand(clap::Command::new("list").about("List the programs that publish").arg(verbose))
+        .subcommand(Run::augment_args(clap::Command::new("run")))
         .subcommand(clap::Command::new("workloads").about("List the built-in workloads"));
     Recorded::augment_subcommands(live)
 }

@@ -14,6 +14,7 @@ pub(super) fn explain(error: &clap::Error, mut grammar: Command, arguments: &[Os
     let command = arguments
         .iter()
         .skip(1)
+        .take_while(|argument| *argument != "--")
         .fold(&grammar, |command, argument| command.find_subcommand(argument).unwrap_or(command));
     let context = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
     let (argument, value) = (context(ContextKind::InvalidArg), context(ContextKind::InvalidValue));

@@ -11,7 +11,7 @@ use self::pick::Pick;
 use crate::cli::{Command, Format, Options, Watch};
 use crate::console::{Console, Screen};
 use crate::error::Error;
-use crate::source::{Attached, RunningWorkload};
+use crate::source::{Attached, Launched, RunningWorkload};
 use crate::{output, session};
 
 pub fn run(command: Command, options: &Options, console: &Console) -> Result<(), Error> {
@@ -26,7 +26,12 @@ pub fn run(command: Command, options: &Options, console: &Console) -> Result<(),
                 find_program(&target).map_err(|error| Error::Failed(error.to_string()))?;
             let source = Attached::start(program, options.interval, format == Format::Tui)?;
             let output = output::open(format, options, console)?;
-            session::run(Box::new(source), output, options, console)?;
+            session::run(|| Ok(source), output, options, console)?;
+        }
+        Command::Run(run) => {
+            let format = output::choose_format(options.format)?;
+            let start = || Launched::start(&run, format, options.interval, console);
+            session::run(start, output::open(format, options, console)?, options, console)?;
         }
         Command::Watch(chosen) => {
             let output = output::open(output::choose_format(options.format)?, options, console)?;
@@ -39,8 +44,8 @@ pub fn run(command: Command, options: &Options, console: &Console) -> Result<(),
             match pick {
                 Pick::Workload(it) => watch(Watch::with_defaults(it), output, options, console)?,
                 Pick::Program(program) => {
-                    let source = Attached::start(*program, options.interval, true)?;
-                    session::run(Box::new(source), output, options, console)?;
+                    let start = || Attached::start(*program, options.interval, true);
+                    session::run(start, output, options, console)?;
                 }
             }
         }
@@ -55,6 +60,6 @@ fn watch(
     options: &Options,
     console: &Console,
 ) -> Result<(), Error> {
-    let source = RunningWorkload::start(plan, processors, options.interval)?;
-    session::run(Box::new(source), output, options, console)
+    let start = || RunningWorkload::start(plan, processors, options.interval);
+    session::run(start, output, options, console)
 }

@@ -5,20 +5,26 @@
 mod events;
 mod modes;
 mod screen;
+mod signals;
 mod spool;
 #[cfg(test)]
 mod tests;
 
 use std::cell::Cell;
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, select, unbounded};
-pub use events::{Event, TerminalEvent, stop_until_continued};
+pub use events::{Event, TerminalEvent};
 use rustix::io::Errno;
 use rustix::stdio;
 pub use screen::Screen;
+use signals::Signals;
+pub use signals::{Diversion, Signalled, stop_until_continued};
 use spool::Spool;
 
 use crate::error::Error;
@@ -33,6 +39,9 @@ pub struct Console {
     events: Receiver<Event>,
     stdout: Spool,
     stderr: Spool,
+    signals: Signals,
+    /// Whether stdout belongs to a program that we started.
+    stdout_given_up: Arc<AtomicBool>,
     hurried: Cell<bool>,
 }
 
@@ -40,8 +49,16 @@ impl Console {
     /// From here on, signals arrive as events.
     pub fn open(look: Look) -> Result<Self, Error> {
         let (sender, events) = unbounded();
-        events::forward_signals(sender.clone())?;
-        events::watch_for_hangup(stdio::stdout(), sender.clone())?;
+        let signals = Signals::forward_to(sender.clone())?;
+        let stdout_given_up = Arc::<AtomicBool>::default();
+        events::watch_for_hangup(stdio::stdout(), {
+            let (sender, given_up) = (sender.clone(), Arc::clone(&stdout_given_up));
+            move || {
+                if !given_up.load(SeqCst) {
+                    let _ = sender.send(Event::Quit);
+                }
+            }
+        })?;
         let stdout = Spool::start("stdout", modes::write_unless_panicked, {
             let sender = sender.clone();
             move |errno| {
@@ -55,21 +72,51 @@ impl Console {
         })?;
         let stderr =
             Spool::start("stderr", |bytes| spool::write_all(stdio::stderr(), bytes), drop)?;
-        Ok(Self { look, sender, events, stdout, stderr, hurried: Cell::new(false) })
+        Ok(Self {
+            look,
+            sender,
+            events,
+            stdout,
+            stderr,
+            signals,
+            stdout_given_up,
+            hurried: Cell::new(false),
+        })
     }
 
     pub fn events(&self) -> &Receiver<Event> {
         &self.events
     }
 
+    /// Sends the signals that would end us to `recipient`, for as long as the result is kept.
+    pub fn divert_signals(
+        &self,
+        recipient: impl Fn(Signalled) + Send + 'static,
+    ) -> Result<Diversion, Error> {
+        self.signals.divert(Box::new(recipient))
+    }
+
+    /// From here on, what is meant for stdout goes to stderr.
+    pub fn give_up_stdout(&self) {
+        self.stdout_given_up.store(true, SeqCst);
+    }
+
+    fn data(&self) -> &Spool {
+        if self.stdout_given_up.load(SeqCst) { &self.stderr } else { &self.stdout }
+    }
+
     /// Queues a line for stdout.
     pub fn print(&self, line: String) {
-        self.stdout.send(line + "\n");
+        self.print_bytes((line + "\n").into());
+    }
+
+    pub fn print_bytes(&self, bytes: Vec<u8>) {
+        self.data().send(bytes);
     }
 
     /// Whether the reader of stdout is so far behind that it should be spared what can be left out.
     pub fn is_backed_up(&self) -> bool {
-        self.stdout.is_backed_up()
+        self.data().is_backed_up()
     }
 
     /// Queues text for stderr.

@@ -13,7 +13,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use rustix::{stdio, termios};
 
-use super::events::{self, TerminalEvent};
+use super::events::{self, Event, TerminalEvent};
 use super::{Console, modes};
 use crate::error::Error;
 
@@ -52,7 +52,8 @@ impl<'a> Screen<'a> {
         let mut screen = Self { console, mouse, presence: Presence::Waiting, shown: None, spare };
         screen.enter().map_err(Error::cannot("set up the terminal"))?;
         if io::stdin().is_terminal() {
-            events::watch_for_hangup(stdio::stdin(), console.sender.clone())?;
+            let sender = console.sender.clone();
+            events::watch_for_hangup(stdio::stdin(), move || drop(sender.send(Event::Quit)))?;
         }
         events::forward_input(console.sender.clone())?;
         Ok(screen)
@@ -72,7 +73,7 @@ impl<'a> Screen<'a> {
             TerminalEvent::Resized => self.shown = None,
             TerminalEvent::Suspend => {
                 self.leave();
-                events::stop_until_continued();
+                super::stop_until_continued();
             }
             TerminalEvent::Continued => {
                 // After SIGSTOP, which cannot be caught, the shell may have changed any mode.

@@ -3,7 +3,7 @@
 use crossterm::event::KeyCode::{self, *};
 use crossterm::event::{Event as Input, KeyEvent, KeyModifiers, MouseButton, MouseEventKind};
 
-use super::state::{Action, Edit, Motion};
+use super::state::{Action, Edit, Motion, Setting};
 use super::widgets::Targets;
 use crate::replay::Control;
 
@@ -175,11 +175,32 @@ pub const REPLAY_BINDINGS: &[Binding] = &[
     },
 ];
 
-/// The bindings that work now, with those of a replay after the keys that step.
-pub fn bindings(replay: bool) -> impl Iterator<Item = &'static Binding> {
+/// These work only for a program that we started.
+const RUN_BINDINGS: &[Binding] = &[
+    Binding {
+        label: "o",
+        help: "The program's output",
+        hint: Some(("o", "output")),
+        keys: &[(letter('o'), Action::Output)],
+    },
+    Binding {
+        label: "n",
+        help: "The program's next cluster, if it has several",
+        hint: None,
+        keys: &[(letter('n'), Action::NextSource)],
+    },
+];
+
+/// The bindings that work now, with the setting's own after the keys that step.
+pub fn bindings(setting: Setting) -> impl Iterator<Item = &'static Binding> {
+    let own = match setting {
+        Setting::Live => &[],
+        Setting::Run => RUN_BINDINGS,
+        Setting::Replay => REPLAY_BINDINGS,
+    };
     BINDINGS.iter().flat_map(move |binding| {
-        let follow = replay && binding.first_action() == Some(Action::Seek(-1));
-        [binding].into_iter().chain(if follow { REPLAY_BINDINGS } else { &[] })
+        let follow = binding.first_action() == Some(Action::Seek(-1));
+        [binding].into_iter().chain(if follow { own } else { &[] })
     })
 }
 
@@ -188,12 +209,17 @@ impl Binding {
         self.keys.first().map(|&(_, action)| action)
     }
 
-    /// Its word for the footer and its help, where a replay gives it another meaning.
-    pub fn in_replay(&self) -> Option<(&'static str, &'static str)> {
-        match self.first_action()? {
-            Action::Pause => Some(("play/pause", "Pause or play; at the end, play again")),
-            Action::Seek(-1) => Some(("step", self.help)),
-            Action::Slower => Some(("speed", "Play faster or slower")),
+    /// Its word for the footer and its help, where the setting gives it another meaning.
+    pub fn meaning_in(&self, setting: Setting) -> Option<(&'static str, &'static str)> {
+        match (setting, self.first_action()?) {
+            (Setting::Run, Action::Quit) => {
+                Some(("quit", "End the program, and print the summary"))
+            }
+            (Setting::Replay, Action::Pause) => {
+                Some(("play/pause", "Pause or play; at the end, play again"))
+            }
+            (Setting::Replay, Action::Seek(-1)) => Some(("step", self.help)),
+            (Setting::Replay, Action::Slower) => Some(("speed", "Play faster or slower")),
             _ => None,
         }
     }
@@ -224,7 +250,8 @@ fn key_action(event: &KeyEvent, typing: bool) -> Option<Action> {
         Key::Control('u') if typing => Some(Action::Edit(Edit::Clear)),
         Key::Plain(Char(digit @ '1'..='9')) => Some(Action::Tab(digit as usize - '1' as usize)),
         _ => {
-            let mut bound = bindings(true).flat_map(|binding| binding.keys);
+            let all = [BINDINGS, RUN_BINDINGS, REPLAY_BINDINGS].into_iter().flatten();
+            let mut bound = all.flat_map(|binding| binding.keys);
             bound.find(|(bound, _)| *bound == key).map(|&(_, action)| action)
         }
     }

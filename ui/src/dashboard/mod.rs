@@ -24,7 +24,7 @@ use widgets::{Canvas, Targets};
 
 use crate::output::Request;
 use crate::replay::Playback;
-use crate::source::{Lapse, Update};
+use crate::source::{Lapse, Pane, Update};
 
 pub struct Dashboard {
     state: State,
@@ -45,6 +45,10 @@ impl Dashboard {
 
     pub fn set_lapse(&mut self, lapse: Option<Lapse>) {
         self.state.lapse = lapse;
+    }
+
+    pub fn set_pane(&mut self, pane: Pane) {
+        self.state.pane = Some(pane);
     }
 
     pub fn set_playback(&mut self, playback: Playback) {

@@ -8,18 +8,28 @@ mod tui;
 use std::time::Duration;
 
 pub use recorder::Recorder;
+use sparktop::Frame;
 pub use tui::Tui;
 
 use crate::cli::{Format, Options};
 use crate::console::{self, Console, Screen, TerminalEvent};
 use crate::error::Error;
 use crate::replay::Control;
-use crate::source::{Lapse, Update};
+use crate::source::{Lapse, Pane, Update};
 
 /// No method may wait long for a reader.
 pub trait Output {
-    /// Takes the next frame. The last comes after [`Self::leave`].
+    /// Takes the next frame. The last may come after [`Self::leave`].
     fn show(&mut self, update: Update);
+
+    /// Takes a frame of another cluster than the one on show.
+    fn aside(&mut self, _: &Frame) {}
+
+    /// Learns that another cluster is on show, and its latest frame.
+    fn turn_to(&mut self, _: Update) {}
+
+    /// Takes the state and the output of a program that we started.
+    fn pane(&mut self, _: Pane) {}
 
     /// Learns that frames have stopped coming, or come again. A stream shows that by itself.
     fn lapse(&mut self, _: Option<Lapse>) {}
@@ -47,6 +57,7 @@ pub enum Request {
     Quit,
     Dump,
     Interval(Duration),
+    NextSource,
     /// Only in a replay.
     Play(Control),
 }

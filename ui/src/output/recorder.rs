@@ -8,6 +8,7 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use sparktop::Frame;
 use sparktop::tools::recording::Writer;
+use sparktop::tools::units::printable;
 
 use crate::console::spawn;
 use crate::error::Error;
@@ -22,6 +23,7 @@ pub struct Recorder {
     path: PathBuf,
     frames: Sender<Arc<Frame>>,
     outcome: Receiver<io::Result<()>>,
+    stoppage: Receiver<String>,
     skipped: u64,
 }
 
@@ -33,18 +35,33 @@ impl Recorder {
         let file = files::create(path, overwrite)?;
         let compressed = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("zst"));
         let ((frames, waiting), (done, outcome)) = (unbounded::<Arc<Frame>>(), bounded(1));
+        let ((stopped, stoppage), name) = (bounded(1), printable(&path.display().to_string()));
         spawn("recorder", move || {
             let _ = done.send(Writer::new(file, compressed).and_then(|mut writer| {
-                waiting.into_iter().try_for_each(|frame| writer.write(&frame))?;
-                writer.finish().map(drop)
+                let written = waiting.into_iter().try_for_each(|frame| writer.write(&frame));
+                if let Err(error) = &written {
+                    let _ = stopped.send(format!("sparktop: {name} is cut off from here: {error}"));
+                }
+                written.and_then(|()| writer.finish().map(drop))
             }));
         })?;
-        Ok(Self { path: path.to_owned(), frames, outcome, skipped: 0 })
+        Ok(Self { path: path.to_owned(), frames, outcome, stoppage, skipped: 0 })
+    }
+
+    /// Gives a warning as soon as a write fails, since the run goes on.
+    pub fn stoppage(&self) -> Receiver<String> {
+        self.stoppage.clone()
+    }
+
+    /// For when there is nothing to record after all. A device or a link is not ours to remove.
+    pub fn remove_file(&self) {
+        if self.path.symlink_metadata().is_ok_and(|entry| entry.is_file()) {
+            let _ = std::fs::remove_file(&self.path);
+        }
     }
 
     pub fn record(&mut self, frame: &Arc<Frame>) {
         if self.frames.len() < BACKLOG || frame.last {
-            // A writer that has failed tells so at the end.
             let _ = self.frames.send(Arc::clone(frame));
         } else {
             self.skipped += 1;
@@ -53,7 +70,7 @@ impl Recorder {
 
     /// Waits for the file to be whole, and gives a warning if frames were left out.
     pub fn finish(self) -> Result<Option<String>, Error> {
-        let Self { path, frames, outcome, skipped } = self;
+        let Self { path, frames, outcome, skipped, .. } = self;
         drop(frames);
         let outcome = outcome.recv_timeout(PATIENCE).unwrap_or(Err(io::ErrorKind::TimedOut.into()));
         outcome.map_err(|error| files::cannot_write(&path, &error))?;

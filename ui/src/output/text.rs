@@ -74,7 +74,9 @@ impl Output for Text<'_> {
             return;
         }
         let previous = self.previous.replace(Arc::clone(&frame));
-        let window = match &previous {
+        let window = match previous.as_ref().filter(|it| it.source.id == frame.source.id) {
+            // The latest frame has come again, in place of a last one.
+            Some(previous) if previous.elapsed_ns == frame.elapsed_ns && self.lines > 0 => return,
             Some(previous) => Window::between(previous, &frame),
             None if frame.last => Window::since_start(&frame),
             None => return,
@@ -90,6 +92,10 @@ impl Output for Text<'_> {
             text += &format!("  {}", printable(&stage.title));
         }
         self.console.print(self.console.look.text(text));
+    }
+
+    fn turn_to(&mut self, update: Update) {
+        self.previous = Some(update.frame);
     }
 
     fn dump(&mut self, report: String) {

@@ -7,7 +7,7 @@ use super::{Output, Request};
 use crate::console::{Console, Screen, TerminalEvent};
 use crate::dashboard::Dashboard;
 use crate::replay::Playback;
-use crate::source::{Lapse, Update};
+use crate::source::{Lapse, Pane, Update};
 
 /// How many dumps are kept until the terminal is free for them. Older ones are dropped.
 const MOST_DEFERRED: usize = 256;
@@ -37,6 +37,14 @@ impl<'a> Tui<'a> {
 impl Output for Tui<'_> {
     fn show(&mut self, update: Update) {
         self.dashboard.push(update);
+    }
+
+    fn turn_to(&mut self, update: Update) {
+        self.dashboard.push(update);
+    }
+
+    fn pane(&mut self, pane: Pane) {
+        self.dashboard.set_pane(pane);
     }
 
     fn lapse(&mut self, lapse: Option<Lapse>) {

@@ -84,7 +84,7 @@ pub fn show(
             }
             Some(Request::Dump) => tui.dump(played.frame.to_string()),
             Some(Request::Play(control)) => playback.obey(control, &tape),
-            Some(Request::Interval(_)) | None => {}
+            Some(Request::Interval(_) | Request::NextSource) | None => {}
         }
     }
 }

@@ -1,6 +1,8 @@
 //! Where frames come from. [`Source`] is all that the session and the outputs know of that.
 
 mod attached;
+mod known;
+mod run;
 mod workload;
 
 use std::sync::Arc;
@@ -8,28 +10,51 @@ use std::time::Duration;
 
 pub use attached::Attached;
 use crossbeam_channel::Receiver;
+pub use run::Launched;
 use sparktop::Frame;
 pub use workload::RunningWorkload;
 
 use crate::error::Error;
 
 pub trait Source {
-    /// The frames, starting with one of the present. It disconnects when the source is over.
-    fn updates(&self) -> &Receiver<Update>;
+    /// It starts with a frame of the present, and disconnects when the source is over.
+    fn news(&self) -> &Receiver<News>;
 
-    /// News of frames failing to come, with `None` when they come again.
-    fn lapses(&self) -> Receiver<Option<Lapse>> {
-        crossbeam_channel::never()
-    }
-
-    /// The freshest frame to be had.
-    fn snapshot(&self) -> Arc<Frame>;
+    /// The freshest frame to be had of each cluster.
+    fn snapshots(&self) -> Vec<Arc<Frame>>;
 
     /// Asks for another time between frames.
     fn set_interval(&self, interval: Duration);
 
+    /// Turns to the next of its clusters, if it has several.
+    fn show_next(&self) {}
+
+    /// The user wants to leave. True if that takes time, and the news go on until it is done.
+    fn wind_down(&self) -> bool {
+        false
+    }
+
     /// Ends the source, within a bounded time.
     fn finish(self: Box<Self>) -> Ending;
+}
+
+pub enum News {
+    Frame(Update),
+    /// A frame of another cluster than the one on show.
+    Aside(Arc<Frame>),
+    /// Another cluster is on show from now on. This frame of it has come before.
+    Turn(Update),
+    /// Frames are failing to come, or with `None` come again.
+    Lapse(Option<Lapse>),
+    Pane(Pane),
+}
+
+/// A program that we started.
+pub struct Pane {
+    /// Whether it runs, or how it ended.
+    pub state: String,
+    /// The end of its output, as plain text.
+    pub lines: Vec<String>,
 }
 
 /// A frame, and what the source had to say at that time.
@@ -37,6 +62,14 @@ pub trait Source {
 pub struct Update {
     pub frame: Arc<Frame>,
     pub caption: Option<Caption>,
+}
+
+impl Update {
+    /// Marks a frame as the last.
+    fn last(mut frame: Arc<Frame>) -> Self {
+        Arc::make_mut(&mut frame).last = true;
+        Self { frame, caption: None }
+    }
 }
 
 /// The newest frame is not of the present.
@@ -64,10 +97,13 @@ pub struct Caption {
     pub text: String,
 }
 
+#[derive(Default)]
 pub struct Ending {
-    /// Its frame is marked as the last.
-    pub last: Update,
-    /// Something that the user should know, though it is no failure.
-    pub warning: Option<String>,
-    pub outcome: Result<(), Error>,
+    /// A frame of each cluster, marked as its last.
+    pub last: Vec<Update>,
+    /// What a program wrote while the dashboard had the terminal.
+    pub program_output: Vec<u8>,
+    /// What the user should know, though it is no failure.
+    pub warnings: Vec<String>,
+    pub failure: Option<Error>,
 }

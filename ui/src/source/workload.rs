@@ -9,7 +9,7 @@ use sparktop::tools::ProcessProbe;
 use sparktop::{Cluster, Frame, Subscription};
 use sparktop_workloads::{Control, Outcome, Plan};
 
-use super::{Caption, Ending, Source, Update};
+use super::{Caption, Ending, News, Source, Update};
 use crate::console::spawn;
 use crate::error::Error;
 
@@ -20,7 +20,7 @@ pub struct RunningWorkload {
     name: &'static str,
     cluster: Arc<Cluster>,
     annotator: Arc<Annotator>,
-    updates: Receiver<Update>,
+    news: Receiver<News>,
     runner: JoinHandle<Outcome>,
     /// Disconnects when the runner ends, also by a panic.
     running: Receiver<()>,
@@ -38,9 +38,9 @@ impl RunningWorkload {
         let probe = Mutex::new(ProcessProbe::new(std::process::id()));
         let annotator = Arc::new(Annotator { control: control.clone(), probe });
 
-        let (sender, updates) = bounded(16);
+        let (sender, news) = bounded(16);
         let (alive, running) = bounded(0);
-        let _ = sender.send(annotator.update(cluster.snapshot()));
+        let _ = sender.send(News::Frame(annotator.update(cluster.snapshot())));
         spawn("relay", {
             let (frames, annotator) = (cluster.subscribe(), Arc::clone(&annotator));
             let running = running.clone();
@@ -53,17 +53,17 @@ impl RunningWorkload {
                 plan.run(&cluster, &control)
             }
         })?;
-        Ok(Self { name, cluster, annotator, updates, runner, running })
+        Ok(Self { name, cluster, annotator, news, runner, running })
     }
 }
 
 impl Source for RunningWorkload {
-    fn updates(&self) -> &Receiver<Update> {
-        &self.updates
+    fn news(&self) -> &Receiver<News> {
+        &self.news
     }
 
-    fn snapshot(&self) -> Arc<Frame> {
-        self.annotator.update(self.cluster.snapshot()).frame
+    fn snapshots(&self) -> Vec<Arc<Frame>> {
+        vec![self.annotator.update(self.cluster.snapshot()).frame]
     }
 
     fn set_interval(&self, interval: Duration) {
@@ -73,21 +73,22 @@ impl Source for RunningWorkload {
     fn finish(self: Box<Self>) -> Ending {
         let Self { name, cluster, annotator, runner, running, .. } = *self;
         annotator.control.stop();
-        let (mut warning, mut outcome) = (None, Ok(()));
+        let mut ending = Ending::default();
         if running.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
-            warning =
-                Some(format!("{name} did not stop in {PATIENCE:?}, so its result is unchecked"));
+            let warning =
+                format!("{name} did not stop in {PATIENCE:?}, so its result is unchecked");
+            ending.warnings.push(warning);
         } else {
-            outcome = match runner.join() {
-                Ok(Ok(_operations)) => Ok(()),
-                Ok(Err(failure)) => Err(Error::Failed(format!("{name} failed: {failure}"))),
-                Err(_) => Err(Error::Failed(format!("{name} panicked"))),
+            ending.failure = match runner.join() {
+                Ok(Ok(_operations)) => None,
+                Ok(Err(failure)) => Some(Error::Failed(format!("{name} failed: {failure}"))),
+                Err(_) => Some(Error::Failed(format!("{name} panicked"))),
             };
         }
         // A runner that has not stopped still borrows the cluster, which then ends with the process.
         let mut last = Arc::try_unwrap(cluster).map_or_else(|it| it.snapshot(), Cluster::shutdown);
         last.last = true;
-        Ending { last: annotator.update(last), warning, outcome }
+        Ending { last: vec![annotator.update(last)], ..ending }
     }
 }
 
@@ -110,19 +111,14 @@ impl Annotator {
 }
 
 /// Annotates each frame as it is made, so that the process's CPU time is of the same moment.
-fn relay(
-    frames: &Subscription,
-    annotator: &Annotator,
-    running: &Receiver<()>,
-    to: &Sender<Update>,
-) {
+fn relay(frames: &Subscription, annotator: &Annotator, running: &Receiver<()>, to: &Sender<News>) {
     loop {
         let frame = select! {
             recv(frames) -> frame => frame.ok(),
             recv(running) -> _ => None,
         };
         let Some(frame) = frame else { return };
-        if to.send(annotator.update(Arc::unwrap_or_clone(frame))).is_err() {
+        if to.send(News::Frame(annotator.update(Arc::unwrap_or_clone(frame)))).is_err() {
             return;
         }
     }

@@ -37,10 +37,10 @@ pub fn draw(canvas: &mut Canvas, row: Rect, state: &mut State) {
     if state.overlay.is_some() {
         return draw_hints(canvas, row, OVER_A_WINDOW);
     }
-    let replay = state.playback.is_some();
-    let hints = bindings(replay).filter_map(|binding| {
+    let setting = state.setting();
+    let hints = bindings(setting).filter_map(|binding| {
         let ((key, word), &(_, action)) = binding.hint.zip(binding.keys.first())?;
-        let word = binding.in_replay().filter(|_| replay).map_or(word, |(word, _)| word);
+        let word = binding.meaning_in(setting).map_or(word, |(word, _)| word);
         let resumes = action == Action::Pause && state.lag_ns().is_some();
         Some(Hint { key, word: if resumes { "go live" } else { word }, action })
     });

@@ -12,6 +12,7 @@
 mod footer;
 mod header;
 mod overlay;
+mod pane;
 mod scrub;
 
 pub use footer::{Hint, draw_hints};
@@ -31,7 +32,7 @@ const NARROWEST_WITH_ONE_CAPTION_ROW: u16 = 130;
 
 pub fn draw(canvas: &mut Canvas, area: Rect, state: &mut State) {
     let Some(moment) = state.moment() else {
-        return canvas.centre(area, "Waiting for the first frame…".fg(MUTED));
+        return draw_without_frames(canvas, area, state);
     };
     let scene = Scene::new(&moment, state.mode);
     // It does not depend on the text, so that the panels stay put through a tour.
@@ -45,6 +46,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect, state: &mut State) {
     let rows =
         [Length(1), Length(1), Length(caption_height), Fill(1), Length(scrub_height), Length(1)];
     let [status, tabs, caption, body, scrub, footer] = Layout::vertical(rows).areas(area);
+    let pane_height = state.pane.as_ref().map_or(0, |it| pane::height(it, body.height));
+    let [tab, output] = Layout::vertical([Fill(1), Length(pane_height)]).areas(body);
     let inset = |row: Rect| row.inner(Margin::new(1, 0));
 
     header::draw_status(canvas, inset(status), &scene, state);
@@ -55,12 +58,30 @@ pub fn draw(canvas: &mut Canvas, area: Rect, state: &mut State) {
     if state.lag_ns().is_some() {
         canvas.border = AMBER;
     }
-    (TABS[state.tab].draw)(canvas, body, &scene, state.list());
-    if let Some(window) = &mut state.overlay {
-        overlay::draw(canvas, caption.union(body), window, state.playback.is_some());
+    (TABS[state.tab].draw)(canvas, tab, &scene, state.list());
+    if let Some(pane) = &state.pane {
+        pane::draw(canvas, output, pane);
     }
+    draw_overlay(canvas, caption.union(body), state);
     if let Some(playback) = &state.playback {
         scrub::draw(canvas, inset(scrub), playback);
     }
     footer::draw(canvas, footer, state);
+}
+
+fn draw_without_frames(canvas: &mut Canvas, area: Rect, state: &mut State) {
+    let waiting = "Waiting for the first frame…".fg(MUTED);
+    let Some(pane) = &state.pane else { return canvas.centre(area, waiting) };
+    let [status, body, footer] = Layout::vertical([Length(1), Fill(1), Length(1)]).areas(area);
+    canvas.centre(status, waiting);
+    pane::draw(canvas, body, pane);
+    draw_overlay(canvas, body, state);
+    footer::draw(canvas, footer, state);
+}
+
+fn draw_overlay(canvas: &mut Canvas, area: Rect, state: &mut State) {
+    let setting = state.setting();
+    if let Some(window) = &mut state.overlay {
+        overlay::draw(canvas, area, window, setting);
+    }
 }

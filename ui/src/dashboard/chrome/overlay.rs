@@ -1,4 +1,4 @@
-//! The help screen and the dump, as a scrolling window on top of the tab.
+//! The help screen, the dump and a program's output, as a scrolling window on top of the tab.
 
 use ratatui::layout::Constraint::Length;
 use ratatui::layout::{Margin, Rect};
@@ -6,17 +6,17 @@ use ratatui::style::Stylize;
 use ratatui::text::Line;
 
 use crate::dashboard::keys::bindings;
-use crate::dashboard::state::{Action, Content, Overlay};
+use crate::dashboard::state::{Action, Content, Overlay, Setting};
 use crate::dashboard::widgets::{Canvas, meter, text};
 use crate::look::palette::{ACCENT, AMBER, FAINT, GREEN, MUTED, RED};
 
-pub fn draw(canvas: &mut Canvas, area: Rect, overlay: &mut Overlay, replay: bool) {
+pub fn draw(canvas: &mut Canvas, area: Rect, overlay: &mut Overlay, setting: Setting) {
+    let wrapped = |line: &str| text::wrap(line, area.width - 3).into_iter().map(Line::from);
     let (title, lines) = match &overlay.content {
-        Content::Help => ("help", help(replay)),
-        Content::Dump(report) => {
-            let lines = report.lines().flat_map(|line| text::wrap(line, area.width - 3));
-            ("dump", lines.map(Line::from).collect())
-        }
+        Content::Help => ("help", help(setting)),
+        Content::Dump(report) => ("dump", report.lines().flat_map(wrapped).collect()),
+        Content::Output(lines) if lines.is_empty() => ("output", vec!["None so far.".into()]),
+        Content::Output(lines) => ("output", lines.iter().flat_map(|it| wrapped(it)).collect()),
     };
     let width = lines.iter().map(text::width).max().unwrap_or(0) + 4;
     let height = u16::try_from(lines.len() + 2).unwrap_or(u16::MAX);
@@ -37,13 +37,13 @@ pub fn draw(canvas: &mut Canvas, area: Rect, overlay: &mut Overlay, replay: bool
     canvas.lines(inner, lines.into_iter().skip(overlay.top));
 }
 
-fn help(replay: bool) -> Vec<Line<'static>> {
+fn help(setting: Setting) -> Vec<Line<'static>> {
     let entry = |term: &str, colour, meaning: &'static str| {
         Line::from(vec![format!("{term:<21}").fg(colour).bold(), meaning.into()])
     };
     let sample = |symbol: char| symbol.to_string().repeat(6);
-    let keys = bindings(replay).map(|binding| {
-        let help = binding.in_replay().filter(|_| replay).map_or(binding.help, |(_, help)| help);
+    let keys = bindings(setting).map(|binding| {
+        let help = binding.meaning_in(setting).map_or(binding.help, |(_, help)| help);
         entry(binding.label, ACCENT, help)
     });
     let legend = [

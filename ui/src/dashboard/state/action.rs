@@ -7,6 +7,8 @@ pub enum Action {
     Quit,
     Help,
     Dump,
+    Output,
+    NextSource,
     Accept,
     Back,
     Tab(usize),

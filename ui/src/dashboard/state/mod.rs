@@ -14,7 +14,7 @@ pub use list::{List, Sort};
 
 use crate::output::Request;
 use crate::replay::Playback;
-use crate::source::{Lapse, Update};
+use crate::source::{Lapse, Pane, Update};
 
 /// The intervals that `+` and `-` step through.
 const INTERVALS_MS: [u64; 10] = [25, 50, 100, 250, 500, 1000, 2000, 5000, 10_000, 60_000];
@@ -30,6 +30,8 @@ pub struct State {
     pub lapse: Option<Lapse>,
     /// Present if the frames are of a recording.
     pub playback: Option<Playback>,
+    /// Present if we started the program.
+    pub pane: Option<Pane>,
     /// One per tab.
     lists: Vec<List>,
     history: History,
@@ -45,6 +47,15 @@ pub enum Mode {
     Total,
 }
 
+/// What is being watched, as far as that decides which keys work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Setting {
+    Live,
+    /// A program that we started.
+    Run,
+    Replay,
+}
+
 /// A window of text on top of the tab.
 pub struct Overlay {
     pub content: Content,
@@ -55,6 +66,8 @@ pub struct Overlay {
 pub enum Content {
     Help,
     Dump(String),
+    /// The program's, as it was when the window was opened.
+    Output(Vec<String>),
 }
 
 impl State {
@@ -67,6 +80,7 @@ impl State {
             interval: Duration::ZERO,
             lapse: None,
             playback: None,
+            pane: None,
             lists: vec![List::default(); tabs],
             history: History::default(),
             pinned: None,
@@ -74,6 +88,9 @@ impl State {
     }
 
     pub fn push(&mut self, update: Update) {
+        if self.history.newest().is_some_and(|it| it.frame.source.id != update.frame.source.id) {
+            self.forget();
+        }
         // A frame that was on its way when the user asked for another interval changes nothing.
         let interval_ns = update.frame.interval_ns;
         if self.history.newest().is_none_or(|newest| newest.frame.interval_ns != interval_ns) {
@@ -83,7 +100,7 @@ impl State {
     }
 
     pub fn forget(&mut self) {
-        self.history = History::default();
+        (self.history, self.pinned) = (History::default(), None);
     }
 
     pub fn show_dump(&mut self, report: &str) {
@@ -99,6 +116,14 @@ impl State {
     pub fn lag_ns(&self) -> Option<u64> {
         let (shown, newest) = (self.pinned.as_ref()?, self.history.newest()?);
         Some(newest.frame.elapsed_ns.saturating_sub(shown.frame.elapsed_ns))
+    }
+
+    pub fn setting(&self) -> Setting {
+        match (&self.playback, &self.pane) {
+            (Some(_), _) => Setting::Replay,
+            (None, Some(_)) => Setting::Run,
+            (None, None) => Setting::Live,
+        }
     }
 
     /// The current tab's table.
@@ -121,6 +146,14 @@ impl State {
                 Some(Overlay { content: Content::Help, .. }) => {}
                 _ => self.open(Content::Help),
             },
+            Action::Output => match self.overlay.take() {
+                Some(Overlay { content: Content::Output(_), .. }) => {}
+                _ => {
+                    self.open(Content::Output(self.pane.as_ref()?.lines.clone()));
+                    self.overlay.as_mut()?.top = usize::MAX;
+                }
+            },
+            Action::NextSource => return Some(Request::NextSource),
             Action::Accept => (self.overlay, self.typing) = (None, false),
             Action::Back => self.back(),
             Action::Tab(tab) => self.turn_to(tab),

@@ -1,0 +1,122 @@
+//! A program that we start, and every cluster that it or its children build.
+//!
+//! Threads wait for the [`child`], its [`links`] and its [`transcript`]. They all report to the
+//! [`supervisor`], which keeps the [`roster`] of clusters and tells the session.
+
+mod child;
+mod links;
+mod roster;
+mod supervisor;
+mod transcript;
+
+use std::io::{self, IsTerminal};
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
+use sparktop::Frame;
+use sparktop::tools::Rendezvous;
+
+use self::child::Child;
+use self::links::Links;
+use self::roster::Roster;
+use self::supervisor::{Order, Supervisor};
+use self::transcript::Transcript;
+use super::{Ending, News, Source};
+use crate::cli::{Format, Run};
+use crate::console::{Console, Diversion, spawn};
+use crate::error::Error;
+
+pub struct Launched {
+    news: Receiver<News>,
+    orders: Sender<Order>,
+    supervisor: JoinHandle<Ending>,
+    _signals: Diversion,
+}
+
+impl Launched {
+    pub fn start(
+        run: &Run,
+        format: Format,
+        interval: Duration,
+        console: &Console,
+    ) -> Result<Self, Error> {
+        let ((tell, news), (orders, ordered)) = (unbounded(), unbounded());
+        // Before the child exists, so that no signal falls between the two ways of handling it.
+        let _signals = console.divert_signals({
+            let orders = orders.clone();
+            move |signal| drop(orders.send(Order::Pass(signal)))
+        })?;
+        let mut command = run.command();
+        let (links, socket) = Links::open()?;
+        command.env(Rendezvous::VARIABLE, socket);
+        let transcript = route_output(&mut command, format, console)?;
+        let child = Child::start(command, {
+            let orders = orders.clone();
+            move |exit| drop(orders.send(Order::Exited(exit)))
+        })?;
+        let roster = Roster::new(interval, tell);
+        let supervisor = Supervisor::new(child, links, roster, transcript, ordered);
+        let supervisor = spawn("supervisor", move || supervisor.run())?;
+        Ok(Self { news, orders, supervisor, _signals })
+    }
+}
+
+/// Whoever does not get stdout writes to stderr, and the dashboard keeps the terminal to itself.
+fn route_output(
+    command: &mut Command,
+    format: Format,
+    console: &Console,
+) -> Result<Option<Transcript>, Error> {
+    match format {
+        Format::Text => console.give_up_stdout(),
+        Format::Json => _ = command.stdout(io::stderr()),
+        Format::Tui => {
+            let (transcript, terminal) = Transcript::open()?;
+            if io::stdin().is_terminal() {
+                command.stdin(Stdio::null());
+            }
+            if io::stderr().is_terminal() {
+                command.stderr(terminal.try_clone().map_err(Error::cannot("open a terminal"))?);
+            }
+            command.stdout(terminal);
+            return Ok(Some(transcript));
+        }
+    }
+    Ok(None)
+}
+
+impl Source for Launched {
+    fn news(&self) -> &Receiver<News> {
+        &self.news
+    }
+
+    fn snapshots(&self) -> Vec<Arc<Frame>> {
+        let (reply, frames) = bounded(1);
+        let _ = self.orders.send(Order::Snapshots(reply));
+        // A supervisor that has ended drops the order, and with it the way back.
+        frames.recv().unwrap_or_default()
+    }
+
+    fn set_interval(&self, interval: Duration) {
+        let _ = self.orders.send(Order::Interval(interval));
+    }
+
+    fn show_next(&self) {
+        let _ = self.orders.send(Order::ShowNext);
+    }
+
+    fn wind_down(&self) -> bool {
+        self.orders.send(Order::End).is_ok()
+    }
+
+    fn finish(self: Box<Self>) -> Ending {
+        let _ = self.orders.send(Order::End);
+        self.supervisor.join().unwrap_or_else(|_| Ending {
+            failure: Some(Error::Failed("stopped by a panic".to_owned())),
+            ..Ending::default()
+        })
+    }
+}

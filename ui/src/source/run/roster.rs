@@ -1,0 +1,197 @@
+//! The clusters of a run, and which of them is shown. The frames of all are recorded.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::Sender;
+use sparktop::Frame;
+use sparktop::tools::{Connection, ConnectionError, units};
+
+use super::links::{Heard, LinkId};
+use crate::source::known::{Known, Told};
+use crate::source::{Caption, Ending, News, Update};
+
+/// How many ended clusters are kept for their summaries. A test suite may build thousands.
+const MOST_ENDED: usize = 16;
+/// Frames are cumulative, so those past this backlog can be left out.
+const BACKLOG: usize = 256;
+/// The shortest interval that a publisher grants.
+const AT_ONCE: Duration = Duration::from_millis(10);
+
+pub struct Roster {
+    interval: Duration,
+    tell: Sender<News>,
+    connections: BTreeMap<LinkId, Connection>,
+    clusters: BTreeMap<LinkId, Known>,
+    shown: Option<LinkId>,
+    told: Told,
+    forgotten: usize,
+    /// Why a connection gave no frame at all.
+    refusal: Option<ConnectionError>,
+}
+
+impl Roster {
+    pub fn new(interval: Duration, tell: Sender<News>) -> Self {
+        let (connections, clusters, told) = Default::default();
+        Self {
+            interval,
+            tell,
+            connections,
+            clusters,
+            shown: None,
+            told,
+            forgotten: 0,
+            refusal: None,
+        }
+    }
+
+    pub fn tell(&self, news: News) {
+        let _ = self.tell.send(news);
+    }
+
+    pub fn hear(&mut self, link: LinkId, heard: Heard) {
+        match heard {
+            Heard::Connected(connection) => {
+                connection.ask_for(self.interval);
+                self.connections.insert(link, connection);
+            }
+            Heard::Frame(frame) => self.hear_frame(link, *frame),
+            Heard::Broken(error) => {
+                match self.clusters.get_mut(&link) {
+                    Some(known) => known.broken = Some(error),
+                    None if matches!(error, ConnectionError::Closed) => {}
+                    None => self.refusal = Some(error),
+                }
+                self.retire(link);
+            }
+        }
+    }
+
+    fn hear_frame(&mut self, link: LinkId, mut frame: Frame) {
+        // It may have been made before our request came, or in answer to `hurry`.
+        frame.interval_ns = units::nanoseconds(self.interval.max(AT_ONCE));
+        let is_new = !self.clusters.contains_key(&link);
+        let frame = match self.clusters.get_mut(&link) {
+            Some(known) => known.hear(frame),
+            None => {
+                let pid = self.connections.get(&link).and_then(Connection::pid);
+                Arc::clone(&self.clusters.entry(link).or_insert(Known::new(frame, pid)).latest)
+            }
+        };
+        if is_new && self.shown().is_none_or(Known::is_over) {
+            self.shown = Some(link);
+        }
+        let is_last = frame.last;
+        if is_last || self.tell.len() < BACKLOG {
+            self.tell(match self.shown == Some(link) {
+                true => News::Frame(Update { frame, caption: self.caption() }),
+                false => News::Aside(frame),
+            });
+        }
+        if is_last {
+            self.retire(link);
+        }
+    }
+
+    fn retire(&mut self, link: LinkId) {
+        self.connections.remove(&link);
+        let alive = self.clusters.iter().find(|(_, known)| !known.is_over());
+        if let Some((&next, _)) = alive.filter(|_| self.shown == Some(link)) {
+            self.show(next);
+        }
+        let ended = || self.clusters.iter().filter(|(_, known)| known.is_over());
+        let oldest = ended().map(|(&link, _)| link).find(|&link| Some(link) != self.shown);
+        if let Some(oldest) = oldest.filter(|_| ended().count() > MOST_ENDED) {
+            self.clusters.remove(&oldest);
+            self.forgotten += 1;
+        }
+    }
+
+    fn shown(&self) -> Option<&Known> {
+        self.clusters.get(&self.shown?)
+    }
+
+    fn caption(&self) -> Option<Caption> {
+        let place = self.clusters.keys().position(|&link| Some(link) == self.shown)?;
+        (self.clusters.len() > 1).then(|| Caption {
+            title: self.shown().map(|it| it.latest.source.name.clone()).unwrap_or_default(),
+            step: Some((place + 1, self.clusters.len())),
+            text: "The program has built several clusters. n shows the next.".to_owned(),
+        })
+    }
+
+    pub fn show_next(&mut self) {
+        let later = self.clusters.keys().find(|&&link| Some(link) > self.shown);
+        if let Some(&next) = later.or(self.clusters.keys().next()) {
+            self.show(next);
+        }
+    }
+
+    fn show(&mut self, link: LinkId) {
+        if self.shown.replace(link) != Some(link) {
+            let frame = Arc::clone(&self.clusters[&link].latest);
+            self.tell(News::Turn(Update { frame, caption: self.caption() }));
+            self.tell_lapse();
+        }
+    }
+
+    pub fn tell_lapse(&mut self) {
+        let shown = self.shown.and_then(|link| self.clusters.get_mut(&link));
+        let lapse = shown.and_then(|known| known.lapse(self.interval));
+        if self.told.is_news(lapse) {
+            self.tell(News::Lapse(lapse));
+        }
+    }
+
+    pub fn set_interval(&mut self, interval: Duration) {
+        self.interval = interval;
+        self.relax();
+    }
+
+    /// Asks every cluster for a frame now, until [`Self::relax`].
+    pub fn hurry(&self) {
+        self.connections.values().for_each(|connection| connection.ask_for(AT_ONCE));
+    }
+
+    pub fn relax(&self) {
+        self.connections.values().for_each(|connection| connection.ask_for(self.interval));
+    }
+
+    pub fn all_heard_since(&self, time: Instant) -> bool {
+        let heard = |link| self.clusters.get(link).is_some_and(|known| known.heard >= time);
+        self.connections.keys().all(heard)
+    }
+
+    /// What they have sent so far still arrives.
+    pub fn hang_up(&self) {
+        self.connections.values().for_each(Connection::stop_receiving);
+    }
+
+    /// Of the clusters that are alive, or else of the one on show.
+    pub fn snapshots(&self) -> Vec<Arc<Frame>> {
+        let alive = Vec::from_iter(self.clusters.values().filter(|known| !known.is_over()));
+        let chosen = if alive.is_empty() { Vec::from_iter(self.shown()) } else { alive };
+        chosen.into_iter().map(|known| Arc::clone(&known.latest)).collect()
+    }
+
+    pub fn ending(&self) -> Ending {
+        let clusters = || self.clusters.values();
+        let lacking = clusters().filter_map(|known| match self.clusters.len() {
+            1 => known.warning("the program"),
+            _ => known.warning(&format!("`{}`", known.latest.source.name)),
+        });
+        let others = [
+            self.refusal.as_ref().map(|error| format!("a cluster cannot be watched: {error}")),
+            (self.forgotten > 0).then(|| {
+                format!("{} earlier clusters have no summary; --record keeps all", self.forgotten)
+            }),
+            self.clusters.is_empty().then(|| "the program built no cluster".to_owned()),
+        ];
+        Ending {
+            last: clusters().map(|known| Update::last(Arc::clone(&known.latest))).collect(),
+            warnings: lacking.chain(others.into_iter().flatten()).collect(),
+            ..Ending::default()
+        }
+    }
+}
