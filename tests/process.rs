@@ -263,17 +263,20 @@ fn joins_are_stolen_where_membarrier_is_forbidden_from_the_start_or_later() {
             _ => {}
         }
         let cluster = cluster(2);
-        assert_eq!(cluster.install(|| fib(22)), 17_711);
-        if when == "later" {
-            forbid(refusal);
-        }
-        // A half that was offered before the refusal came to light cannot be stolen, so this waits
-        // for thefts in general, and not for any one.
-        let thefts = || get(&cluster.snapshot(), "sparks.stolen");
-        let before = thefts();
-        until("thefts go on", || {
-            assert_eq!(cluster.install(|| fib(22)), 17_711);
-            thefts() > before + 30
+        // All in one piece of work, since its end would end the hurry anyway.
+        cluster.install(|| {
+            assert_eq!(fib(22), 17_711);
+            if when == "later" {
+                forbid(refusal);
+            }
+            // A half that was offered before the refusal came to light cannot be stolen, so this
+            // waits for thefts in general, and not for any one.
+            let thefts = || get(&cluster.snapshot(), "sparks.stolen");
+            let before = thefts();
+            until("thefts go on", || {
+                assert_eq!(fib(22), 17_711);
+                thefts() > before + 30
+            });
         });
     });
     stderr_of(command.env("FORBID", "at the start"));

@@ -170,6 +170,54 @@ fn bad_viewers_cause_no_blocking_no_sigpipe_and_no_growth() {
 }
 
 #[test]
+fn a_viewer_stopped_by_a_signal_holds_up_neither_the_work_nor_the_end() {
+    use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
+
+    let (mut program, _folder, socket) = Program::publishing(64);
+    let stream = std::os::fd::OwnedFd::from(connect(&socket, AS_FAST_AS_CAN_BE));
+    let mut viewer = Command::new("cat").stdin(stream).stdout(Stdio::null()).spawn().unwrap();
+    kill_process(Pid::from_child(&viewer), Signal::STOP).unwrap();
+    waitpid(Some(Pid::from_child(&viewer)), WaitOptions::UNTRACED).unwrap();
+    // More than its socket holds.
+    assert_eq!(frames(connect(&socket, AS_FAST_AS_CAN_BE)).take(8).count(), 8);
+    assert_eq!(program.ask("work"), "done");
+    program.end();
+    viewer.kill().unwrap();
+    viewer.wait().unwrap();
+}
+
+#[test]
+fn a_launcher_that_is_gone_or_is_no_socket_does_no_harm() {
+    let (mut command, root) = (command(), tempdir().unwrap());
+    let [dead, file] = ["dead", "file"].map(|name| root.path().join(name));
+    drop(UnixListener::bind(&dead).unwrap());
+    fs::write(&file, "precious").unwrap();
+    command.env("SPARKTOP_DIR", root.path().join("sockets"));
+    for launcher in [&dead, &file, &root.path().join("x".repeat(200))] {
+        let program = Program::start(command.env("SPARKTOP_CONNECT", launcher));
+        assert_eq!(entries(&root.path().join("sockets")).len(), 1);
+        program.end();
+    }
+    assert!(dead.exists() && file.exists());
+}
+
+#[test]
+#[ignore = "needs root, to mount a file system"]
+fn the_program_runs_on_a_read_only_disk() {
+    let (program, folder) = (command(), tempdir().unwrap());
+    let mut command = Command::new("unshare");
+    let script = r#"mount -t tmpfs -o ro,mode=700 none "$SPARKTOP_DIR" && exec "$@""#;
+    command.args(["--mount", "sh", "-c", script, "sh"]).arg(program.get_program());
+    command.args(program.get_args()).env("SPARKTOP_DIR", folder.path());
+    command.envs(program.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let program = Program::start(&mut command);
+    let seen = format!("/proc/{}/root{}", program.child.id(), folder.path().display());
+    let refusal = fs::write(Path::new(&seen).join("probe"), "").unwrap_err();
+    assert_eq!(refusal.kind(), io::ErrorKind::ReadOnlyFilesystem);
+    program.end();
+}
+
+#[test]
 fn a_hundred_viewers_are_all_served() {
     let (program, _folder, socket) = Program::publishing(1);
     let mut viewers = Vec::from_iter(

@@ -103,6 +103,7 @@ impl Builder {
     }
 
     /// How many sparks each processor's pool holds, from 1 to 1,048,576. The default is 4,096.
+    /// Thunks that another thread sparks while a processor is deep in joins can overfill it a little.
     pub fn spark_pool(self, sparks: usize) -> Self {
         Self { spark_pool: Some(sparks), ..self }
     }

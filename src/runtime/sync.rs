@@ -9,6 +9,16 @@ pub(crate) use loom::sync::{Condvar, Mutex, MutexGuard, atomic};
 /// Whether this is a loom build, in which capacities shrink so that the model reaches overflow.
 pub(crate) const MODELLING: bool = cfg!(all(test, sparktop_loom));
 
+/// Sets low bits of whatever pointer is there, with relaxed ordering. Loom has no `fetch_or` for it.
+pub(crate) fn set_tag<T>(pointer: &atomic::AtomicPtr<T>, tag: usize) {
+    use atomic::Ordering::Relaxed;
+
+    #[cfg(not(all(test, sparktop_loom)))]
+    pointer.fetch_or(tag, Relaxed);
+    #[cfg(all(test, sparktop_loom))]
+    let _ = pointer.fetch_update(Relaxed, Relaxed, |it| Some(it.map_addr(|address| address | tag)));
+}
+
 /// Checks `scenario` in every order of events that needs at most two preemptions, or as many as
 /// `LOOM_MAX_PREEMPTIONS` says.
 #[cfg(all(test, sparktop_loom))]

@@ -89,6 +89,8 @@ impl Worker<'_> {
         let (carefree, edition) = self.sparks.carefree.get();
         if carefree > 0 && edition == self.shared.bulletin.edition() {
             self.sparks.carefree.set((carefree - 1, edition));
+            // A recursion seldom prepares a join at just the moment when its deque is empty.
+            self.sparks.forker.never_hurry();
             return self.sparks.forker.fork(&CurrentWorker, site, (a, b));
         }
         let (fits, picked) = self.prepare_join(site);

@@ -40,7 +40,14 @@ impl Attached {
             Connection::open(&socket).map_err(Error::cannot("connect to the program"))?;
         let known = Arc::new(Mutex::new(Known::new(frame, pid)));
         let ((tell, news), (intervals, asked)) = (bounded(16), unbounded());
-        let listener = Listener { connection, known: Arc::clone(&known), tell, asked, stays };
+        let listener = Listener {
+            connection,
+            known: Arc::clone(&known),
+            tell,
+            asked,
+            stays,
+            has_frames: false,
+        };
         spawn("listener", move || listener.run(interval))?;
         Ok(Self { socket, known, news, intervals })
     }
@@ -81,6 +88,7 @@ struct Listener {
     tell: Sender<News>,
     asked: Receiver<Duration>,
     stays: bool,
+    has_frames: bool,
 }
 
 impl Listener {
@@ -109,6 +117,7 @@ impl Listener {
         match self.connection.receive(PULSE) {
             Ok(Some(frame)) => {
                 let frame = lock(&self.known).hear(frame);
+                self.has_frames = true;
                 self.tell.send(News::Frame(Update { frame, caption: None })).ok()?;
             }
             Ok(None) => {}
@@ -117,9 +126,14 @@ impl Listener {
         Some(())
     }
 
-    fn tell_lapse(&self, interval: Duration, told: &mut Told) -> Option<()> {
+    fn tell_lapse(&mut self, interval: Duration, told: &mut Told) -> Option<()> {
         let lapse = lock(&self.known).lapse(interval);
         if told.is_news(lapse) {
+            // The frame by which the program was found may be the only one.
+            if !std::mem::replace(&mut self.has_frames, true) {
+                let frame = Arc::clone(&lock(&self.known).latest);
+                self.tell.send(News::Turn(Update { frame, caption: None })).ok()?;
+            }
             self.tell.send(News::Lapse(lapse)).ok()?;
         }
         Some(())

@@ -122,6 +122,35 @@ fn old_numbers_never_pass_as_live() {
 }
 
 #[test]
+fn a_program_that_falls_silent_is_marked() {
+    let folder = tempdir().unwrap();
+    let (genuine, _) = program(folder.path());
+    let frame = genuine.stdout.text().lines().next().unwrap().to_owned();
+    drop(genuine);
+    let listener = UnixListener::bind(folder.path().join("1-0000000a.sock")).unwrap();
+    std::thread::spawn(move || {
+        writeln!(listener.accept().unwrap().0, "{frame}").unwrap();
+        // Later connections wait in the backlog, unanswered.
+        std::mem::forget(listener);
+    });
+    in_terminal(folder.path(), "attach bursty").wait_for("NO DATA, ");
+}
+
+#[test]
+fn the_last_frame_is_recorded_once_under_the_dashboard() {
+    let folder = tempdir().unwrap();
+    let ((_program, pid), file) = (program(folder.path()), folder.path().join("run.jsonl"));
+    let mut terminal =
+        in_terminal(folder.path(), &format!("attach bursty --record {}", file.display()));
+    terminal.wait_for("live");
+    send(pid, Signal::TERM);
+    terminal.wait_for("ENDED");
+    terminal.type_in("q");
+    assert_eq!(terminal.end(), 0);
+    assert_eq!(std::fs::read_to_string(file).unwrap().matches("\"last\":true").count(), 1);
+}
+
+#[test]
 fn the_picker_offers_running_programs_first() {
     let folder = tempdir().unwrap();
     let (_program, pid) = program(folder.path());

@@ -6,6 +6,7 @@ mod dashboard;
 mod piped;
 mod pipes;
 mod recordings;
+mod running;
 mod terminal;
 
 use std::time::{Duration, Instant};

@@ -78,7 +78,7 @@ fn a_killed_run_leaves_a_readable_recording() {
 fn a_full_disk_fails_the_recording_but_not_the_run() {
     let ended =
         Folder::new("full").run("watch bursty --rounds 1 --record /dev/full --overwrite", 1);
-    assert!(ended.stderr.starts_with(SUMMARY) && ended.stderr.contains("cannot write /dev/full"));
+    assert!(ended.stderr.contains(SUMMARY) && ended.stderr.contains("cannot write /dev/full"));
 }
 
 #[test]

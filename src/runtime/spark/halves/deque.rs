@@ -28,7 +28,7 @@ use crate::lock::Unpoisoned;
 use crate::runtime::spark::fence;
 use crate::runtime::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::runtime::sync::atomic::{self, AtomicPtr, AtomicU64};
-use crate::runtime::sync::{MODELLING, Mutex, MutexGuard};
+use crate::runtime::sync::{self, MODELLING, Mutex, MutexGuard};
 
 /// Set in a slot's pointer by a thief that wants to know whether the half stays.
 const WATCHED: usize = 1;
@@ -124,10 +124,10 @@ impl<G> Deque<G> {
     /// costs the owner nothing: its next push into that slot wipes it.
     pub(super) fn oldest_outlasts(&self, pause: impl FnOnce()) -> bool {
         let Some(oldest) = self.slots.get(self.top.load(Acquire) as usize) else { return false };
-        let half = oldest.load(Relaxed);
-        if half.addr() & WATCHED == 0 {
-            let _ =
-                oldest.compare_exchange(half, half.map_addr(|it| it | WATCHED), Relaxed, Relaxed);
+        if oldest.load(Relaxed).addr() & WATCHED == 0 {
+            // Not a compare-and-swap: a later half may have the same address, and must not get the
+            // dead one's pointer.
+            sync::set_tag(oldest, WATCHED);
             pause();
         }
         self.len() > 0 && oldest.load(Relaxed).addr() & WATCHED != 0
