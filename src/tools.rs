@@ -1,7 +1,7 @@
 //! What the `sparktop` binary needs beyond the library. It may change in any release, which is why
 //! the binary pins the library's version.
 
-pub use crate::daemon::store;
+pub use crate::daemon::{Daemon, History, store};
 pub use crate::runtime::{MAX_PROCESSORS, TALLY_INTERVALS, check_environment};
 pub use crate::sources::family::Descendants;
 pub use crate::sources::process::ProcessProbe;

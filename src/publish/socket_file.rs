@@ -63,16 +63,15 @@ pub(crate) fn sockets_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
 /// Like [`dial`], but the socket of a dead program is removed.
 pub(crate) fn connect(path: &Path) -> io::Result<UnixStream> {
     dial(path).inspect_err(|error| {
-        let is_refused = error.kind() == io::ErrorKind::ConnectionRefused;
-        if is_refused && (!maker_exists(path) || is_older_than(path, BIRTH)) {
-            let _ = fs::remove_file(path);
+        if error.kind() == io::ErrorKind::ConnectionRefused {
+            remove_if_dead(path);
         }
     })
 }
 
 /// Connects without waiting, as a stopped program's backlog may be full, and leaves the stream
 /// non-blocking.
-pub(super) fn dial(path: &Path) -> io::Result<UnixStream> {
+pub(crate) fn dial(path: &Path) -> io::Result<UnixStream> {
     #[cfg(target_os = "linux")]
     let flags = net::SocketFlags::CLOEXEC;
     #[cfg(not(target_os = "linux"))]
@@ -83,6 +82,13 @@ pub(super) fn dial(path: &Path) -> io::Result<UnixStream> {
     stream.set_nonblocking(true)?;
     net::connect(&stream, &SocketAddrUnix::new(path)?)?;
     Ok(stream)
+}
+
+/// For a socket that has refused a connection.
+pub(crate) fn remove_if_dead(path: &Path) {
+    if !maker_exists(path) || is_older_than(path, BIRTH) {
+        let _ = fs::remove_file(path);
+    }
 }
 
 fn maker_exists(path: &Path) -> bool {

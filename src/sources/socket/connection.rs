@@ -34,7 +34,7 @@ pub struct Connection {
 impl Connection {
     /// Connects, even to a stopped program. A dead program's socket is removed.
     pub fn open(socket: &Path) -> io::Result<Self> {
-        Self::over(socket_file::connect(socket)?)
+        Self::over(connect(socket)?)
     }
 
     /// A second handle, for making requests while the first waits for a frame.
@@ -69,28 +69,70 @@ impl Connection {
 
     /// The next frame, or `None` if it is not whole within `patience`.
     pub fn receive(&mut self, patience: Duration) -> Result<Option<Frame>, ConnectionError> {
-        use io::ErrorKind::{ConnectionReset, Interrupted, TimedOut, WouldBlock};
-
         let deadline = Instant::now() + patience;
         while let Some(left) = deadline.checked_duration_since(Instant::now()) {
-            self.reader.get_ref().set_read_timeout(Some(left.max(Duration::from_millis(1))))?;
-            let arrived = match self.reader.fill_buf().map(<[u8]>::len) {
-                Ok(0) => return Err(ConnectionError::Closed),
-                Ok(arrived) => arrived as u64,
-                Err(error) if error.kind() == ConnectionReset => {
-                    return Err(ConnectionError::Closed);
-                }
-                Err(error) if matches!(error.kind(), WouldBlock | TimedOut | Interrupted) => {
-                    continue;
-                }
-                Err(error) => return Err(error.into()),
-            };
-            self.reader.by_ref().take(arrived).read_until(b'\n', &mut self.line)?;
-            // The parser refuses a line that is too long, and says so.
-            if self.line.ends_with(b"\n") || self.line.len() > MAX_FRAME_BYTES {
-                return Ok(Some(parse_frame(&std::mem::take(&mut self.line))?));
+            if let Some(frame) = self.read(Some(left.max(Duration::from_millis(1))))? {
+                return Ok(Some(frame));
             }
         }
         Ok(None)
     }
+
+    /// The next frame, however long it takes.
+    pub(crate) fn wait(&mut self) -> Result<Frame, ConnectionError> {
+        loop {
+            if let Some(frame) = self.read(None)? {
+                return Ok(frame);
+            }
+        }
+    }
+
+    /// Reads once, and gives the frame if that made it whole.
+    fn read(&mut self, timeout: Option<Duration>) -> Result<Option<Frame>, ConnectionError> {
+        use io::ErrorKind::{ConnectionReset, Interrupted, TimedOut, WouldBlock};
+
+        self.reader.get_ref().set_read_timeout(timeout)?;
+        let arrived = match self.reader.fill_buf().map(<[u8]>::len) {
+            Ok(0) => return Err(ConnectionError::Closed),
+            Ok(arrived) => arrived as u64,
+            Err(error) if error.kind() == ConnectionReset => return Err(ConnectionError::Closed),
+            Err(error) if matches!(error.kind(), WouldBlock | TimedOut | Interrupted) => {
+                return Ok(None);
+            }
+            Err(error) => return Err(error.into()),
+        };
+        self.reader.by_ref().take(arrived).read_until(b'\n', &mut self.line)?;
+        // The parser refuses a line that is too long, and says so.
+        if self.line.ends_with(b"\n") || self.line.len() > MAX_FRAME_BYTES {
+            return Ok(Some(parse_frame(&std::mem::take(&mut self.line))?));
+        }
+        Ok(None)
+    }
 }
+
+/// The folder may be another user's, who could put a link to any other socket in this one's place.
+/// Going by a descriptor rules that out, and also serves a path that is too long for an address.
+#[cfg(target_os = "linux")]
+fn connect(socket: &Path) -> io::Result<UnixStream> {
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+
+    let flags = libc::O_PATH | libc::O_NOFOLLOW;
+    let file = std::fs::File::options().read(true).custom_flags(flags).open(socket)?;
+    if !file.metadata()?.file_type().is_socket() {
+        return Err(io::Error::other("it is not a socket"));
+    }
+    let connected = socket_file::dial(format!("/proc/self/fd/{}", file.as_raw_fd()).as_ref());
+    match connected.as_ref().map_err(io::Error::kind) {
+        // Without `/proc` only the path is left.
+        Err(io::ErrorKind::NotFound) => socket_file::connect(socket),
+        Err(io::ErrorKind::ConnectionRefused) => {
+            socket_file::remove_if_dead(socket);
+            connected
+        }
+        _ => connected,
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+use socket_file::connect;

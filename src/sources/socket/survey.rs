@@ -1,12 +1,11 @@
 //! Finding the programs that publish.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
-use std::{fs, io};
 
-use super::Connection;
-use crate::publish::{folder, socket_file};
+use super::{Connection, Finder, complaint, listeners};
+use crate::publish::socket_file;
 use crate::stats::frame::Frame;
 
 /// How long all programs together have to send a frame, and how long each has in any case.
@@ -40,15 +39,20 @@ pub struct Survey {
 impl Survey {
     /// Looks where a program with our own environment could publish.
     pub fn of_folders() -> Self {
-        let mut survey = Self { looked_in: folder::candidates(), ..Self::default() };
-        let mut sockets = Vec::new();
-        for folder in survey.looked_in.clone() {
-            match folder::check(&folder).and_then(|real| socket_file::sockets_in(&real)) {
-                Ok(found) => sockets.extend(found),
-                Err(error) => survey.note(folder, &error),
-            }
-        }
-        survey.call_on(sockets);
+        Self::by(Finder::of_folders())
+    }
+
+    /// Looks there, and also for programs with another folder, user or container. With
+    /// `SPARKTOP_DIR` set, it looks there alone.
+    pub fn of_machine() -> Self {
+        Self::by(Finder::of_machine())
+    }
+
+    fn by(mut finder: Finder) -> Self {
+        let mut survey = Self { looked_in: finder.places(), ..Self::default() };
+        let found = finder.search();
+        found.failures.into_iter().for_each(|(place, error)| survey.note(place, &error));
+        survey.call_on(Vec::from_iter(found.sockets));
         survey
     }
 
@@ -56,7 +60,7 @@ impl Survey {
     /// `/proc` cannot tell, it looks in the usual folders.
     pub fn of_process(pid: u32) -> Self {
         let mut survey = Self::default();
-        match sockets_of(pid) {
+        match listeners::held_by(pid) {
             Ok(sockets) => survey.call_on(sockets),
             Err(error) => survey.note(format!("/proc/{pid}").into(), &error),
         }
@@ -83,7 +87,9 @@ impl Survey {
             }
         }
         let started = |it: &Program| it.frame.as_ref().and_then(|it| it.0.source.started_unix_ms);
-        self.programs.sort_by_key(|program| (program.pid, started(program)));
+        self.programs.sort_by_key(|it| (it.pid, started(it), it.id().map(str::to_owned)));
+        // A folder that is shared with a container has two paths.
+        self.programs.dedup_by(|a, b| a.id().is_some() && (a.pid, a.id()) == (b.pid, b.id()));
     }
 
     fn hear(&mut self, socket: PathBuf, connection: io::Result<Connection>, patience: Duration) {
@@ -100,34 +106,7 @@ impl Survey {
         }
     }
 
-    /// A missing folder and a dead program are nothing to complain of.
     fn note(&mut self, path: PathBuf, error: &io::Error) {
-        if !matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused) {
-            self.refusals.push((path, error.to_string()));
-        }
+        self.refusals.extend(complaint(error).map(|reason| (path, reason)));
     }
-}
-
-/// The publishers' sockets among a process's descriptors, by paths that lead into its own root.
-fn sockets_of(pid: u32) -> io::Result<Vec<PathBuf>> {
-    let process = Path::new("/proc").join(pid.to_string());
-    let links =
-        fs::read_dir(process.join("fd"))?.filter_map(|it| fs::read_link(it.ok()?.path()).ok());
-    let inode = |link: PathBuf| {
-        Some(link.to_str()?.strip_prefix("socket:[")?.strip_suffix(']')?.to_owned())
-    };
-    let inodes: HashSet<String> = links.filter_map(inode).collect();
-
-    // The columns end with the inode and then the path, which may hold spaces.
-    let table = fs::read(process.join("net/unix"))?;
-    let own_path = |line: &str| {
-        let (columns, path) = line.split_once(" /")?;
-        inodes.contains(columns.rsplit(' ').next()?).then(|| process.join("root").join(path))
-    };
-    let table = String::from_utf8_lossy(&table);
-    Ok(table
-        .lines()
-        .filter_map(own_path)
-        .filter(|it| socket_file::pid_in_name(it).is_some())
-        .collect())
 }

@@ -24,7 +24,7 @@ pub fn find_program(target: &str) -> Result<Program, TargetError> {
     }
     if found.is_empty() {
         // A name may look like a pid.
-        let mut survey = Survey::of_folders();
+        let mut survey = Survey::of_machine();
         survey.refusals.append(&mut refusals);
         let is_wanted = |it: &mut Program| [it.name(), it.id()].contains(&Some(target));
         found.extend(survey.programs.extract_if(.., is_wanted));

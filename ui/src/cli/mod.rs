@@ -1,17 +1,19 @@
 //! The command line: what it accepts, and what it comes to.
 
+mod daemon;
 mod options;
 mod recordings;
 mod refusal;
 mod run;
-#[allow(dead_code, reason = "no command keeps history yet")]
 pub mod store;
+mod unused;
 mod values;
 mod watch;
 
 use std::ffi::OsString;
 
 use clap::{Args, FromArgMatches, Subcommand};
+pub use daemon::Daemon;
 pub use options::{ColorChoice, Format, LookOptions, Options, Theme};
 pub use recordings::{Recorded, Recording, Target};
 pub use run::Run;
@@ -38,6 +40,7 @@ pub enum Command {
     Attach { target: String },
     Run(Run),
     Watch(Watch),
+    Daemon(Daemon),
     Recorded(Recorded),
 }
 
@@ -61,6 +64,7 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Parsed, Error> {
     };
     let options = Options::from_arg_matches(&matches)
         .map_err(|error| refusal::explain(&error, grammar, &arguments))?;
+    unused::refuse(&matches)?;
     let command = match matches.subcommand() {
         Some(("watch", matches)) => Command::Watch(Watch::from_matches(matches)),
         Some(("list", matches)) => Command::List { verbose: matches.get_flag("verbose") },
@@ -69,6 +73,9 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Parsed, Error> {
         }
         Some(("run", matches)) => {
             Command::Run(Run::from_arg_matches(matches).expect("the grammar is its own"))
+        }
+        Some(("daemon", matches)) => {
+            Command::Daemon(Daemon::from_arg_matches(matches).expect("the grammar is made from it"))
         }
         Some(("workloads", _)) => Command::Workloads,
         Some(_) => Command::Recorded(
@@ -84,7 +91,7 @@ fn grammar() -> clap::Command {
         .value_name("PID|NAME")
         .required(true)
         .help("A pid, a cluster's name, both as PID/NAME, or an id from `sparktop list`");
-    let verbose = clap::arg!(-v --verbose "Also say which folders were looked in");
+    let verbose = clap::arg!(-v --verbose "Also say where it looked");
     let live = Options::augment_args(clap::Command::new("sparktop"))
         .version(env!("CARGO_PKG_VERSION"))
         .about("top for schedulers: watch a work-stealing runtime while it runs")
@@ -94,7 +101,9 @@ fn grammar() -> clap::Command {
         .subcommand(clap::Command::new("attach").about("Watch a running program").arg(target))
         .subcommand(clap::Command::new("list").about("List the programs that publish").arg(verbose))
         .subcommand(Run::augment_args(clap::Command::new("run")))
-        .subcommand(clap::Command::new("workloads").about("List the built-in workloads"));
+        .subcommand(clap::Command::new("workloads").about("List the built-in workloads"))
+        .subcommand(daemon::grammar())
+        .mut_subcommands(unused::hide);
     Recorded::augment_subcommands(live)
 }
 

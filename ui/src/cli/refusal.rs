@@ -41,7 +41,8 @@ pub(super) fn explain(error: &clap::Error, mut grammar: Command, arguments: &[Os
         }
         ErrorKind::MissingRequiredArgument => format!("`{}` needs {argument}", command.get_name()),
         ErrorKind::UnknownArgument => {
-            let options = command.get_arguments().filter_map(|it| it.get_long());
+            let options = command.get_arguments().filter(|it| !it.is_hide_set());
+            let options = options.filter_map(|it| it.get_long());
             let options = list(options.map(|long| format!("--{long}")));
             format!("unexpected `{argument}`; `{}` accepts {options}", command.get_name())
         }

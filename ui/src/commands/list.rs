@@ -8,7 +8,7 @@ use crate::cli::Format;
 use crate::console::Console;
 
 pub fn run(format: Option<Format>, verbose: bool, console: &Console) {
-    let survey = Survey::of_folders();
+    let survey = Survey::of_machine();
     if format == Some(Format::Json) {
         survey.programs.iter().for_each(|program| console.print(as_json(program)));
     } else if !survey.programs.is_empty() {

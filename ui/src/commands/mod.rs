@@ -1,5 +1,6 @@
 //! What each command does.
 
+mod daemon;
 mod list;
 mod pick;
 mod recordings;
@@ -18,6 +19,7 @@ pub fn run(command: Command, options: &Options, console: &Console) -> Result<(),
     sparktop::tools::check_environment()?;
     match command {
         Command::Recorded(command) => recordings::run(command, options, console)?,
+        Command::Daemon(chosen) => daemon::run(&chosen, options, console)?,
         Command::Workloads => workloads::list(options.format, console),
         Command::List { verbose } => list::run(options.format, verbose, console),
         Command::Attach { target } => {

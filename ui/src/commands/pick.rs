@@ -15,7 +15,7 @@ pub enum Pick {
 
 /// `None` if the user leaves without choosing.
 pub fn ask(screen: &mut Screen, console: &Console) -> Result<Option<Pick>, Error> {
-    let programs = Survey::of_folders().programs.into_iter().map(Box::new).map(Pick::Program);
+    let programs = Survey::of_machine().programs.into_iter().map(Box::new).map(Pick::Program);
     let mut picks = Vec::from_iter(programs.chain(WORKLOADS.iter().map(Pick::Workload)));
     let describe = |pick: &Pick| match pick {
         Pick::Program(program) => program_choice(program),

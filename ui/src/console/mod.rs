@@ -126,8 +126,13 @@ impl Console {
 
     /// Like [`Self::report`], for what a signal can ask for without limit.
     pub fn dump(&self, text: String) {
+        self.log(text + "\n");
+    }
+
+    /// Like [`Self::report`], but dropped if the reader is behind.
+    pub fn log(&self, text: String) {
         if !self.stderr.is_backed_up() {
-            self.report(text + "\n");
+            self.report(text);
         }
     }
 

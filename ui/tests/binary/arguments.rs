@@ -26,6 +26,11 @@ fn a_wrong_name_or_value_gets_one_line_that_says_what_is_accepted() {
         ("watch cycel", "unknown workload `cycel`; choose one of cycle, yield,"),
         ("watch", "needs a workload; choose one of cycle,"),
         ("wtach", "unknown command `wtach`; choose one of watch, attach, list"),
+        ("daemon --listen 99999", "--listen must be a port or HOST:PORT"),
+        ("daemon --format json", "`daemon` has no use for --format"),
+        ("--record x daemon", "`daemon` has no use for --record"),
+        ("list --record x", "`list` has no use for --record"),
+        ("workloads --record x", "`workloads` has no use for --record"),
         ("--ascii=yes", "see --help"),
     ] {
         assert_one_line(&run(arguments), 2, wanted);

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod attaching;
+mod daemon;
 mod dashboard;
 mod piped;
 mod pipes;

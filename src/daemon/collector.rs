@@ -1,0 +1,153 @@
+//! Taking frames from sockets to the roster and the archive.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::archive::{Archive, Tally, Ticket};
+use super::notes::Notes;
+use super::roster::{Identity, Roster, Sighting, Standing};
+use crate::lock::Unpoisoned;
+use crate::sources::process::ProcessProbe;
+use crate::sources::socket::{Connection, ConnectionError};
+use crate::stats::frame::Frame;
+
+/// How long a dump waits for fresh frames from all sources together.
+const PATIENCE: Duration = Duration::from_secs(1);
+/// The further connections that a dump has open at once.
+pub(super) const AT_ONCE: usize = 64;
+/// A publisher that ignores the interval is read no more often than this.
+const LEAST_GAP: Duration = Duration::from_millis(100);
+
+/// What the daemon's threads share.
+pub(super) struct Collector {
+    interval: Duration,
+    roster: Mutex<Roster>,
+    followed: Mutex<HashMap<PathBuf, Arc<Followed>>>,
+    /// How many sockets and folders the latest search could not use.
+    refused: Mutex<usize>,
+    pub(super) archive: Archive,
+    pub(super) notes: Notes,
+}
+
+/// Everything that the daemon knows at one moment.
+#[derive(Default)]
+pub(super) struct Status {
+    pub(super) sources: Vec<Sighting>,
+    pub(super) sources_seen: u64,
+    pub(super) refused: usize,
+    pub(super) history: Tally,
+}
+
+/// A source that has sent a frame and is still connected.
+struct Followed {
+    identity: Arc<Identity>,
+    ticket: Ticket,
+    /// Locked while a frame is taken in, so that frames are stored in order. `None` once it has left.
+    intake: Mutex<Option<Intake>>,
+}
+
+struct Intake {
+    probe: Option<ProcessProbe>,
+}
+
+impl Collector {
+    pub(super) fn new(interval: Duration, archive: Archive, notes: Notes) -> Self {
+        let (roster, followed, refused) = Default::default();
+        Self { interval, roster, followed, refused, archive, notes }
+    }
+
+    pub(super) fn status(&self, now: Instant) -> Status {
+        let (refused, history) = (*self.refused.lock().unpoisoned(), self.archive.tally());
+        let roster = self.roster.lock().unpoisoned();
+        let sources = roster.sightings(self.interval, now);
+        Status { sources, sources_seen: roster.seen, refused, history }
+    }
+
+    /// Ends a round of searching, in which so many places were `refused`.
+    pub(super) fn tidy(&self, refused: usize) {
+        *self.refused.lock().unpoisoned() = refused;
+        self.roster.lock().unpoisoned().expire(Instant::now());
+    }
+
+    /// Collects from one socket for as long as frames come. An error is the publisher's fault.
+    pub(super) fn follow(&self, socket: &Path, mut from: Connection) -> Result<(), String> {
+        let first = match from.wait() {
+            Ok(frame) => frame,
+            Err(_) if !socket.exists() => return Ok(()),
+            Err(error) => return Err(error.to_string()),
+        };
+        // Nothing is written to a socket before it has proved to be a publisher's.
+        from.ask_for(self.interval);
+        let followed = Arc::new(Followed {
+            identity: Arc::new(Identity::of(&first.source, from.pid())),
+            ticket: Ticket::default(),
+            intake: Mutex::new(Some(Intake { probe: from.pid().map(ProcessProbe::new) })),
+        });
+        let who = &followed.identity;
+        self.followed.lock().unpoisoned().insert(socket.to_owned(), Arc::clone(&followed));
+        self.notes.say(&format!("{who} {}", Standing::Live.meaning()));
+
+        let outcome = self.relay(first, &mut from, &followed);
+        self.followed.lock().unpoisoned().remove(socket);
+        followed.intake.lock().unpoisoned().take();
+        if let Some(standing) = self.roster.lock().unpoisoned().part(who, Instant::now()) {
+            self.notes.say(&format!("{who} {}", standing.meaning()));
+        }
+        outcome
+    }
+
+    fn relay(&self, first: Frame, from: &mut Connection, to: &Followed) -> Result<(), String> {
+        let (source, gap) = (Arc::clone(&first.source), LEAST_GAP.min(self.interval / 2));
+        let mut frame = first;
+        loop {
+            let (is_last, earliest) = (frame.last, Instant::now() + gap);
+            self.take_in(frame, to);
+            if is_last {
+                return Ok(());
+            }
+            frame = match from.wait() {
+                Ok(frame) if frame.source.id == source.id => frame,
+                Ok(_) => return Err("it sent frames of more than one source".to_owned()),
+                Err(ConnectionError::Closed) => return Ok(()),
+                Err(error) => return Err(error.to_string()),
+            };
+            if !frame.last {
+                thread::sleep(earliest.saturating_duration_since(Instant::now()));
+            }
+        }
+    }
+
+    fn take_in(&self, mut frame: Frame, source: &Followed) {
+        let mut intake = source.intake.lock().unpoisoned();
+        let Some(Intake { probe }) = &mut *intake else { return };
+        frame.process = probe.as_mut().and_then(ProcessProbe::read);
+        let frame = Arc::new(frame);
+        let is_news =
+            self.roster.lock().unpoisoned().hear(&source.identity, &frame, Instant::now());
+        if is_news {
+            self.archive.keep(frame, &source.ticket);
+        }
+    }
+
+    /// Gets a frame of this moment from every source that answers. A new connection is sent one at
+    /// once, whatever the interval.
+    pub(super) fn refresh(&self) {
+        let followed = Vec::from_iter(self.followed.lock().unpoisoned().clone());
+        let deadline = Instant::now() + PATIENCE;
+        for batch in followed.chunks(AT_ONCE) {
+            let calls = Vec::from_iter(batch.iter().map(|(socket, _)| Connection::open(socket)));
+            for (call, (_, source)) in calls.into_iter().zip(batch) {
+                let patience = deadline.saturating_duration_since(Instant::now());
+                if let Ok(mut call) = call
+                    && let Ok(Some(frame)) = call.receive(patience.max(Duration::from_millis(1)))
+                    && Identity::of(&frame.source, call.pid()) == *source.identity
+                {
+                    self.take_in(frame, source);
+                }
+            }
+        }
+    }
+}

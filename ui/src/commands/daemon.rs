@@ -1,0 +1,66 @@
+//! `daemon`: runs the library's daemon until a signal or `--duration` ends it.
+
+use std::net::TcpListener;
+use std::sync::Arc;
+
+use crossbeam_channel::{after, never, select_biased};
+use signal_hook::consts::SIGXFSZ;
+use sparktop::tools::store::Store;
+use sparktop::tools::units::printable;
+use sparktop::tools::{Daemon, History};
+
+use crate::cli::{self, Options};
+use crate::console::{Console, Event, TerminalEvent, stop_until_continued};
+use crate::error::Error;
+
+pub fn run(chosen: &cli::Daemon, options: &Options, console: &Console) -> Result<(), Error> {
+    // A limit on the size of files is then a failed write, like a full disk.
+    signal_hook::flag::register(SIGXFSZ, Arc::default())
+        .map_err(Error::cannot("handle signals"))?;
+    let dir = chosen.store.clone().unwrap_or_else(Store::default_dir);
+    let history = History::open(dir.clone(), chosen.retention.limits())
+        .map_err(|error| Error::Failed(error.to_string()))?;
+    let cannot_listen =
+        |error| Error::Failed(format!("cannot listen on {}: {error}", chosen.listen));
+    let listener = TcpListener::bind(chosen.listen).map_err(cannot_listen)?;
+    let address = listener.local_addr().map_err(cannot_listen)?;
+    let daemon = Daemon::start(listener, history, options.interval)
+        .map_err(Error::cannot("start a thread"))?;
+    console.report(format!("sparktop: listening on http://{address}"));
+    console.report(printable(&format!("sparktop: keeping history in {}", dir.display())));
+
+    let outcome = attend(&daemon, options, console);
+    let summary = daemon.finish();
+    log(None, &daemon, console);
+    console.report(summary);
+    outcome
+}
+
+fn attend(daemon: &Daemon, options: &Options, console: &Console) -> Result<(), Error> {
+    let deadline = options.duration.map_or_else(never, after);
+    loop {
+        select_biased! {
+            recv(deadline) -> _ => return Ok(()),
+            recv(console.events()) -> event => match event.unwrap_or(Event::Quit) {
+                Event::Quit => {
+                    console.hurry();
+                    return Ok(());
+                }
+                Event::Dump => console.dump(daemon.dump()),
+                Event::Failed(error) => return Err(error),
+                Event::Terminal(TerminalEvent::Suspend) => stop_until_continued(),
+                Event::Terminal(_) => {}
+            },
+            recv(daemon.notes()) -> note => log(note.ok(), daemon, console),
+        }
+    }
+}
+
+/// Writes all the notes that wait at once, so that a burst does not count as a backlog.
+fn log(first: Option<String>, daemon: &Daemon, console: &Console) {
+    let notes = first.into_iter().chain(daemon.notes().try_iter().take(daemon.notes().len()));
+    let lines = Vec::from_iter(notes.map(|note| format!("sparktop: {note}")));
+    if !lines.is_empty() {
+        console.log(lines.join("\n"));
+    }
+}

@@ -1,0 +1,71 @@
+//! The daemon and its disk.
+
+use std::fs;
+
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, prlimit};
+use tempfile::tempdir;
+
+use super::sandbox::{self, shell};
+use super::{Daemon, program, within};
+use crate::piped::Piped;
+use crate::{IDLE, pid, wait_for_text};
+
+#[test]
+fn a_second_daemon_is_refused_the_store_and_the_address() {
+    let root = tempdir().unwrap();
+    let first = Daemon::within(root.path(), "");
+    let in_use = format!("in use by another sparktop daemon (pid {})", first.process.child.id());
+    for (store, wanted) in [("store", in_use.as_str()), ("other", "cannot listen on 127.0.0.1:")] {
+        let arguments = format!("daemon --listen {} --store {store}", first.address);
+        let second = Piped::start(&mut within(root.path(), &arguments)).end();
+        assert_eq!((second.status, second.stderr.lines().count()), (Some(1), 1), "{second:?}");
+        assert!(second.stderr.contains(wanted), "{second:?}");
+    }
+    assert_eq!(first.get("/healthz"), "ok\n");
+}
+
+/// The daemon has a program, and a disk that refuses with `cause` until `make_room` is called.
+fn assert_it_serves_says_so_and_recovers(daemon: Daemon, cause: &str, make_room: impl FnOnce()) {
+    daemon.wait_for("daemon_store_failing", &[], |it| it == 1.0);
+    let health = daemon.get("/healthz");
+    assert!(health.starts_with("degraded: ") && health.contains(cause), "{health}");
+    wait_for_text(cause, 1, || daemon.log());
+    daemon.wait_for("daemon_frames_lost_total", &[], |it| it > 5.0);
+    let halted = daemon.wait_for("time_halted_seconds_total", &[], |_| true);
+    daemon.wait_for("time_halted_seconds_total", &[], |it| it > halted);
+
+    make_room();
+    wait_for_text("history is being stored again", 1, || daemon.log());
+    assert_eq!(daemon.get("/healthz"), "ok\n");
+    let ended = daemon.end(Signal::TERM);
+    assert_eq!((ended.status, ended.stderr.matches("cannot store").count()), (Some(0), 1));
+}
+
+#[test]
+fn a_limit_on_file_size_stops_only_the_history() {
+    let root = tempdir().unwrap();
+    let (_program, daemon) = (program(root.path()), Daemon::within(root.path(), "--interval 50ms"));
+    let (usual, id) = (getrlimit(Resource::Fsize), pid(daemon.process.child.id()));
+    let limit = |limit| _ = prlimit(Some(id), Resource::Fsize, limit).unwrap();
+    limit(Rlimit { current: Some(0), ..usual });
+    assert_it_serves_says_so_and_recovers(daemon, "File too large", || limit(usual));
+}
+
+#[test]
+#[ignore = "needs root, to mount a small disk"]
+fn a_disk_that_is_full_from_the_start_stops_only_the_history() {
+    sandbox::run(|| {
+        sandbox::must("mkdir /tmp/disk && mount -t tmpfs -o size=1m,nr_inodes=16 disk /tmp/disk");
+        let _program = Piped::start(&mut shell(&format!("exec sparktop {IDLE}")));
+        // First it lacks room for the store's folder, and then for the frames.
+        for junk in ["seq 20 | xargs touch", "cat /dev/zero >1"] {
+            shell(&format!("rm -rf /tmp/disk/*; cd /tmp/disk && {junk}")).output().unwrap();
+            let command = "exec sparktop daemon --listen 0 --interval 50ms --store /tmp/disk/store";
+            assert_it_serves_says_so_and_recovers(
+                Daemon::start(&mut shell(command)),
+                "No space left",
+                || (1..=9).for_each(|name| _ = fs::remove_file(format!("/tmp/disk/{name}"))),
+            );
+        }
+    });
+}
