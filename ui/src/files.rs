@@ -3,9 +3,10 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use sparktop::tools::recording::Reader;
+use sparktop::tools::recording::{Period, Reader, RecordingError, Zone};
+use sparktop::tools::store::{History, HistoryError};
 use sparktop::tools::units::printable;
 
 use crate::cli::Recording;
@@ -29,16 +30,68 @@ pub fn cannot_write(path: &Path, why: &dyn Display) -> Error {
     Error::Failed(format!("cannot write {}: {why}", path.display()))
 }
 
-impl Recording {
+/// Where the frames of `replay`, `report` and `export` come from.
+#[derive(Clone)]
+pub struct Input {
+    /// A recording, `-`, or a store.
+    pub path: PathBuf,
+    is_store: bool,
+    source: Option<String>,
+    period: Period,
+}
+
+impl Input {
+    /// A word is a file if there is one of that name, else a program in the store.
+    pub fn named(Recording { file, source, store, when }: Recording) -> Result<Self, Error> {
+        let input = |path, is_store, source| Self { path, is_store, source, period: when.period() };
+        let program = |word: PathBuf| Some(word.to_string_lossy().into_owned());
+        Ok(match (file, store) {
+            (None, store) => input(store.unwrap_or_else(History::default_dir), true, source),
+            (Some(word), Some(store)) if source.is_none() => input(store, true, program(word)),
+            (Some(_), Some(_)) => {
+                return Err(Error::Usage("with --store, name the program only once".to_owned()));
+            }
+            (Some(file), None) if is_standard_stream(&file) => input(file, false, source),
+            // A program often has a file or a folder of its own name beside it.
+            (Some(word), None) if source.is_none() && !holds_frames(&word) && is_stored(&word) => {
+                input(History::default_dir(), true, program(word))
+            }
+            (Some(path), None) => input(path.clone(), path.is_dir(), source),
+        })
+    }
+
     /// This waits for the first bytes of a pipe.
     pub fn open(&self) -> Result<Reader, Error> {
         let source = self.source.clone();
-        let reader = if is_standard_stream(&self.file) {
+        let reader = if self.is_store {
+            return Ok(History::open(&self.path)?.read(source.as_deref(), &self.period)?);
+        } else if is_standard_stream(&self.path) {
             Reader::new(io::stdin(), source)
         } else {
-            File::open(&self.file).map_err(Into::into).and_then(|file| Reader::new(file, source))
+            match File::open(&self.path) {
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    let store = History::default_dir();
+                    return Err(self.failure(format!(
+                        "cannot read it: {error}; nor is it a program in the store {}",
+                        store.display(),
+                    )));
+                }
+                file => file.map_err(Into::into).and_then(|file| Reader::new(file, source)),
+            }
         };
-        reader.map_err(|error| self.failure(error))
+        Ok(reader.map_err(|error| self.refusal(error))?.during(self.period.clone()))
+    }
+
+    /// The zone in which to give the time of day, if that is of interest.
+    pub fn zone(&self) -> Option<&Zone> {
+        (self.is_store || self.period.is_bounded()).then(|| self.period.zone())
+    }
+
+    pub fn refusal(&self, error: RecordingError) -> Error {
+        match error {
+            RecordingError::Backwards(_) => Error::Usage(error.to_string()),
+            _ => self.failure(error),
+        }
     }
 
     pub fn failure(&self, why: impl Display) -> Error {
@@ -51,7 +104,32 @@ impl Recording {
     }
 
     fn about(&self, text: impl Display) -> String {
-        let name = if is_standard_stream(&self.file) { Path::new("stdin") } else { &self.file };
+        let name = if is_standard_stream(&self.path) { Path::new("stdin") } else { &self.path };
         format!("{}: {text}", name.display())
+    }
+}
+
+/// A pipe or a device is taken at its word, since a look would use up its frames.
+fn holds_frames(path: &Path) -> bool {
+    match path.metadata() {
+        Ok(facts) if facts.is_dir() => History::open(path).is_ok(),
+        Ok(facts) if facts.is_file() => File::open(path).is_ok_and(|file| {
+            Reader::new(file, None).and_then(|mut reader| reader.next_frame()).is_ok()
+        }),
+        other => other.is_ok(),
+    }
+}
+
+fn is_stored(word: &Path) -> bool {
+    let history = History::open(&History::default_dir());
+    history.is_ok_and(|history| history.has(&word.to_string_lossy()))
+}
+
+impl From<HistoryError> for Error {
+    fn from(error: HistoryError) -> Self {
+        match error {
+            HistoryError::Range(RecordingError::Backwards(_)) => Self::Usage(error.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
     }
 }

@@ -1,10 +1,15 @@
 //! The daemon's history: a folder of segments, each with a few minutes of one source's frames.
 //! `docs/history.md` has the format.
 
+mod contents;
+mod feed;
 mod folder;
+mod history;
 mod ledger;
 mod record;
 mod segment;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -15,6 +20,7 @@ use std::{env, io};
 
 use crossbeam_channel::{RecvTimeoutError, Sender, bounded};
 
+pub use self::history::{History, HistoryError, Run};
 use self::writer::Writer;
 use crate::lock::Unpoisoned;
 use crate::stats::frame::Frame;

@@ -129,15 +129,15 @@ impl Writer {
 /// set, so a start that no longer adds up to the present is moved until it does.
 fn dated_json(frame: &Frame, now_ms: u64) -> io::Result<(Vec<u8>, u64)> {
     let elapsed_ms = frame.elapsed_ns / 1_000_000;
-    let own_ms = frame.source.started_unix_ms.map(|started| started.saturating_add(elapsed_ms));
-    let (json, unix_ms) = match own_ms.filter(|it| it.abs_diff(now_ms) <= CLOCK_TOLERANCE_MS) {
-        Some(own_ms) => (serde_json::to_vec(frame)?, own_ms),
-        None => {
-            let mut frame = frame.clone();
-            Arc::make_mut(&mut frame.source).started_unix_ms = now_ms.checked_sub(elapsed_ms);
-            (serde_json::to_vec(&frame)?, now_ms)
-        }
-    };
+    let (json, unix_ms) =
+        match frame.unix_ms().filter(|it| it.abs_diff(now_ms) <= CLOCK_TOLERANCE_MS) {
+            Some(own_ms) => (serde_json::to_vec(frame)?, own_ms),
+            None => {
+                let mut frame = frame.clone();
+                Arc::make_mut(&mut frame.source).started_unix_ms = now_ms.checked_sub(elapsed_ms);
+                (serde_json::to_vec(&frame)?, now_ms)
+            }
+        };
     if json.len() > MAX_FRAME_BYTES {
         return Err(io::Error::other(FrameError::PastLimit(Limit::Bytes)));
     }

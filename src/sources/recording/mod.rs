@@ -2,7 +2,9 @@
 
 mod decode;
 mod latest;
+mod memory;
 mod problems;
+mod range;
 mod reader;
 mod scanner;
 mod table;
@@ -12,9 +14,13 @@ mod tests;
 mod track;
 mod writer;
 
+pub(crate) use latest::is_publisher;
 pub use latest::{last_frames, principal};
-pub use problems::{RecordingError, Skipped};
+pub use problems::RecordingError;
+use problems::Skipped;
+pub use range::{Moment, Period, Range, Zone};
 pub use reader::Reader;
+pub(crate) use reader::answers_to;
 pub use table::CsvWriter;
 pub use tape::Tape;
 pub use track::Track;

@@ -30,6 +30,17 @@ pub enum RecordingError {
         /// The first few sources in it.
         present: String,
     },
+    /// It has frames, but none in the range.
+    #[error("it has nothing {range}; {present}")]
+    NothingInRange {
+        /// The range, with its days settled.
+        range: String,
+        /// When its frames are from.
+        present: String,
+    },
+    /// The range is empty whatever the frames.
+    #[error("the range {0} does not end after it begins")]
+    Backwards(String),
     /// The last frames of its sources do not fit in memory together.
     #[error("its sources are past the limit of {0} MiB together; pick one with --source")]
     TooManySources(usize),
@@ -37,7 +48,7 @@ pub enum RecordingError {
 
 /// What a reader has left out so far.
 #[derive(Debug, Default)]
-pub struct Skipped {
+pub(super) struct Skipped {
     /// How many lines held no frame, and the first of them.
     pub(super) lines: Option<(u64, u64)>,
     /// How many frames were refused, and the line and the reason of the first.
@@ -50,7 +61,7 @@ pub struct Skipped {
 
 impl Skipped {
     /// A line for the user about each kind of loss.
-    pub fn notes(&self) -> Vec<String> {
+    pub(super) fn notes(&self) -> Vec<String> {
         let lines = self.lines.map(|(count, first)| match count {
             1 => format!("skipped line {first}, which is not a frame"),
             _ => format!("skipped {count} lines that are not frames, from line {first} on"),

@@ -3,8 +3,9 @@
 use std::io::Read;
 use std::mem::take;
 
+use super::range::Excerpt;
 use super::scanner::{Found, Scanner};
-use super::{RecordingError, Skipped, decode};
+use super::{Period, Range, RecordingError, Skipped, decode, memory};
 use crate::stats::frame::{Frame, Source};
 use crate::stats::parse::{FrameError, parse_frame};
 
@@ -20,7 +21,12 @@ pub struct Reader {
     /// The length of the last frame given, which the scanner has yet to pass.
     given: usize,
     has_given: bool,
+    /// Whether there has been a frame of any source and time.
+    has_found: bool,
     skipped: Skipped,
+    excerpt: Option<Excerpt>,
+    /// For a store, what it has left out so far.
+    store_notes: Option<Box<dyn Fn() -> Vec<String> + Send>>,
 }
 
 impl Reader {
@@ -35,29 +41,62 @@ impl Reader {
             others: Vec::new(),
             given: 0,
             has_given: false,
+            has_found: false,
             skipped: Skipped::default(),
+            excerpt: None,
+            store_notes: None,
         })
     }
 
-    /// The next frame. The first call gives one or an error, and no later call fails.
+    /// Gives only the frames in the period, each less the first such frame of its source.
+    pub fn during(self, period: Period) -> Self {
+        Self { excerpt: period.is_bounded().then(|| Excerpt::new(period, None)), ..self }
+    }
+
+    /// `lines` has all frames of one run of a program before any of the next.
+    pub(crate) fn of_store(
+        lines: impl Read + Send + 'static,
+        period: Period,
+        range: Range,
+        notes: impl Fn() -> Vec<String> + Send + 'static,
+    ) -> Result<Self, RecordingError> {
+        let excerpt = Some(Excerpt::new(period, Some(range)));
+        Ok(Self { excerpt, store_notes: Some(Box::new(notes)), ..Self::new(lines, None)? })
+    }
+
+    /// The next frame. The first call gives one or an error. A later call fails only if a range
+    /// has too many sources.
     pub fn next_frame(&mut self) -> Result<Option<Frame>, RecordingError> {
-        self.scanner.pass(take(&mut self.given));
+        Ok(self.next_uncut()?.map(|frame| self.cut(&frame).unwrap_or(frame)))
+    }
+
+    /// Saves the cost of subtracting, for a caller that needs it of few frames.
+    pub(super) fn next_uncut(&mut self) -> Result<Option<Frame>, RecordingError> {
         while let Some(frame) = self.next_of_any_source() {
+            self.has_found = true;
             if self.wanted.as_ref().is_none_or(|wanted| answers_to(&frame.source, wanted)) {
-                self.has_given = true;
-                return Ok(Some(frame));
+                let bytes = self.bytes_of(&frame);
+                if self.excerpt.as_mut().map_or(Ok(true), |it| it.admits(&frame, bytes))? {
+                    self.has_given = true;
+                    return Ok(Some(frame));
+                }
+                continue;
             }
             let other = format!("{:.80} (id {:.80})", frame.source.name, frame.source.id);
             if self.others.len() < MOST_NAMED && !self.others.contains(&other) {
                 self.others.push(other);
             }
-            self.scanner.pass(take(&mut self.given));
         }
         if let Some(failure) = self.scanner.failure.take() {
             self.skipped.failure = Some((self.scanner.line, failure));
         }
+        if self.has_given {
+            return Ok(None);
+        }
+        if let Some(why) = self.excerpt.as_ref().and_then(Excerpt::why_empty) {
+            return Err(why);
+        }
         match self.wanted.clone() {
-            _ if self.has_given => Ok(None),
             Some(wanted) if !self.others.is_empty() => {
                 Err(RecordingError::NoSuchSource { wanted, present: self.others.join(", ") })
             }
@@ -65,17 +104,43 @@ impl Reader {
         }
     }
 
-    /// What has been left out so far.
-    pub fn skipped(&self) -> &Skipped {
-        &self.skipped
+    /// A line for the user about each kind of loss so far.
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = self.skipped.notes();
+        notes.extend(self.store_notes.iter().flat_map(|notes| notes()));
+        let early = self.excerpt.as_ref().map(|it| it.out_of_order).filter(|&count| count > 0);
+        notes.extend(early.map(|count| format!("skipped {count} frames that go back in time")));
+        notes
     }
 
-    /// The text of the frame that was given last.
-    pub(super) fn json(&self) -> &[u8] {
-        self.scanner.ahead(self.given)
+    /// The frame less the first of its range, if there is one to subtract.
+    pub(super) fn cut(&self, frame: &Frame) -> Option<Frame> {
+        self.excerpt.as_ref()?.cut(frame)
+    }
+
+    /// The memory that those first frames take.
+    pub(super) fn kept_bytes(&self) -> usize {
+        self.excerpt.as_ref().map_or(0, |it| it.bytes)
+    }
+
+    pub(super) fn gives_runs_in_turn(&self) -> bool {
+        self.store_notes.is_some()
+    }
+
+    /// About the memory that the frame which was given last takes.
+    pub(super) fn bytes_of(&self, frame: &Frame) -> usize {
+        memory::of_frame(frame, self.given)
     }
 
     fn next_of_any_source(&mut self) -> Option<Frame> {
+        self.scanner.pass(take(&mut self.given));
+        // Nearly every frame is a line, and then parsing it is the only look that it needs.
+        if let Some(length) = self.scanner.next_line()
+            && let Ok(frame) = parse_frame(self.scanner.ahead(length))
+        {
+            self.given = length;
+            return Some(frame);
+        }
         let mut counted_line = 0;
         loop {
             let found = self.scanner.look()?;
@@ -106,17 +171,20 @@ impl Reader {
                 }
             }
             // What begins with an endless line is no recording, and may have no end at all.
-            if !self.scanner.pass_line() && !self.has_given && self.others.is_empty() {
+            if !self.scanner.pass_line() && !self.has_found {
                 return None;
             }
         }
     }
 }
 
-fn answers_to(source: &Source, wanted: &str) -> bool {
+/// `wanted` is an id, a name, a pid, or `PID/NAME`.
+pub(crate) fn answers_to(source: &Source, wanted: &str) -> bool {
+    let is_pid = |text: &str| source.pid.is_some_and(|pid| text.parse() == Ok(pid));
     source.id == wanted
         || source.name == wanted
-        || source.pid.is_some_and(|pid| wanted.parse() == Ok(pid))
+        || is_pid(wanted)
+        || wanted.split_once('/').is_some_and(|(pid, name)| is_pid(pid) && name == source.name)
 }
 
 /// Tells a damaged frame, whose fault is worth naming, from a line of a log in JSON.

@@ -46,12 +46,21 @@ impl Scanner {
         }
     }
 
+    /// At a line's end, goes to the next line and gives its length, if all of it has been read.
+    pub(super) fn next_line(&mut self) -> Option<usize> {
+        let ending =
+            [&b"\n"[..], b"\r\n"].into_iter().find(|it| self.text[self.at..].starts_with(it))?;
+        self.pass(ending.len());
+        self.peek(0)?;
+        memchr::memchr(b'\n', &self.text[self.at..])
+    }
+
     pub(super) fn ahead(&self, length: usize) -> &[u8] {
         &self.text[self.at..][..length]
     }
 
     pub(super) fn pass(&mut self, length: usize) {
-        self.line += self.ahead(length).iter().filter(|&&byte| byte == b'\n').count() as u64;
+        self.line += memchr::memchr_iter(b'\n', self.ahead(length)).count() as u64;
         self.at += length;
     }
 

@@ -43,7 +43,7 @@ impl<W: Write> CsvWriter<W> {
 
 fn row(frame: &Frame, processor: Option<&ProcessorData>) -> Vec<String> {
     let source = &frame.source;
-    let now = source.started_unix_ms.and_then(|ms| ms.checked_add(frame.elapsed_ns / 1_000_000));
+    let now = frame.unix_ms();
     let mut cells = vec![text(&source.id), text(&source.runtime), text(&source.name)];
     cells.extend(
         [source.pid.map(u64::from), Some(frame.seq), now, Some(frame.elapsed_ns)].map(number),

@@ -44,21 +44,22 @@ struct Entry {
 impl Tape {
     /// Adds the frame that `track` gave last.
     pub fn append(&self, track: &Track, frame: &Frame) -> io::Result<()> {
-        let (tape, json) = (&mut *self.0.lock().unpoisoned(), track.json());
+        let json = serde_json::to_vec(frame)?;
+        let tape = &mut *self.0.lock().unpoisoned();
         if tape.open.len() >= BLOCK_BYTES {
             tape.close_block()?;
         }
         tape.entries.push(Entry {
-            elapsed_ns: frame.elapsed_ns,
+            elapsed_ns: track.place_ns(),
             block: tape.block_ends.len() as u32,
             start: tape.open.len() as u32,
             length: json.len() as u32,
         });
-        tape.open.extend_from_slice(json);
+        tape.open.extend(json);
         Ok(())
     }
 
-    /// The time of the frame with this index, or of the last if there are not so many.
+    /// The place in the track of the frame with this index, or of the last if there are not so many.
     pub fn elapsed_ns(&self, index: usize) -> u64 {
         let entries = &self.0.lock().unpoisoned().entries;
         entries.get(index).or(entries.last()).map_or(0, |entry| entry.elapsed_ns)

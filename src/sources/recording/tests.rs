@@ -14,7 +14,7 @@ fn read(bytes: impl Into<Vec<u8>>) -> Result<(Vec<Frame>, String), RecordingErro
     while let Some(frame) = reader.next_frame()? {
         frames.push(frame);
     }
-    Ok((frames, reader.skipped().notes().join("\n")))
+    Ok((frames, reader.notes().join("\n")))
 }
 
 fn json(frames: &[Frame]) -> String {
@@ -161,8 +161,9 @@ fn mutated_recordings_cause_no_panic() {
 #[test]
 fn a_tape_gives_one_source_in_any_order() {
     let padding = " ".repeat(100_000);
-    let line =
-        |id, ns| format!(r#"{{"version":1,"source":{{"id":"{id}"}},"elapsed_ns":{ns}{padding}}}"#);
+    let line = |id, ns| {
+        format!(r#"{{"version":1,"source":{{"id":"{id}","name":"{padding}"}},"elapsed_ns":{ns}}}"#)
+    };
     let file: String = (1..=40).map(|n| line("a", n * 10) + &line("b", n)).collect();
     let reader = Reader::new(Cursor::new(file + &line("a", 5)), None).unwrap();
     let ((mut track, first), tape) = (Track::start(reader).unwrap(), Tape::default());
@@ -175,4 +176,20 @@ fn a_tape_gives_one_source_in_any_order() {
     }
     assert_eq!([0, 29, u64::MAX].map(|ns| tape.index_at(ns)), [0, 1, 39]);
     assert_eq!(track.notes().len(), 2);
+}
+
+#[test]
+fn a_track_prefers_a_publisher_however_late_it_comes() {
+    let os = |n, padding: &str| {
+        format!(r#"{{"version":1,"source":{{"id":"b","runtime":"os"}},"elapsed_ns":{n}{padding}}}"#)
+    };
+    let names = |file: String| {
+        let (track, first) = Track::start(Reader::new(Cursor::new(file), None).unwrap()).unwrap();
+        Vec::from_iter([first].into_iter().chain(track).map(|frame| frame.source.runtime.clone()))
+    };
+    let published = vec!["sparktop"; FIXTURE.lines().count()];
+    assert_eq!(names(os(1, "") + &os(2, "")), ["os", "os"]);
+    assert_eq!(names(os(1, "") + FIXTURE + &os(2, "")), published);
+    let long: String = (0..18).map(|n| os(n, &" ".repeat(1 << 20))).collect();
+    assert_eq!(names(long + FIXTURE + &os(99, "")), [vec!["os"; 18], published].concat());
 }

@@ -16,7 +16,7 @@ pub enum LatencyKind {
 }
 
 impl LatencyKind {
-    fn of(self, frame: &FrameData) -> Option<&Latency> {
+    pub(super) fn of(self, frame: &FrameData) -> Option<&Latency> {
         match self {
             Self::ReadyWait => frame.latency.ready_wait.as_ref(),
             Self::Run => frame.latency.run.as_ref(),
@@ -45,9 +45,16 @@ impl Window<'_> {
         self.elapsed_ns()?;
         let later = kind.of(self.later)?;
         let Some(earlier) = self.earlier else { return Some(Distribution(later.clone())) };
-        let mut histogram = later.histogram()?.clone();
-        histogram.subtract(kind.of(earlier)?.histogram()?).ok()?;
-        Some(Distribution(histogram.into()))
+        later.since(kind.of(earlier)?).map(Distribution)
+    }
+}
+
+impl Latency {
+    /// Percentiles cannot be subtracted, so without both histograms there is nothing to say.
+    pub(super) fn since(&self, was: &Self) -> Option<Self> {
+        let mut histogram = self.histogram()?.clone();
+        histogram.subtract(was.histogram()?).ok()?;
+        Some(histogram.into())
     }
 }
 

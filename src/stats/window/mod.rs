@@ -3,6 +3,7 @@
 //! Frames hold running totals, so every rate, share and recent percentile is a difference. A counter
 //! that either frame lacks, or that has fallen, gives no value rather than zero.
 
+mod baseline;
 mod change;
 mod digest;
 mod distribution;
@@ -15,6 +16,7 @@ mod sizes;
 mod tests;
 mod thefts;
 
+pub(crate) use baseline::Baseline;
 pub use change::{Change, TimeShares};
 pub use digest::{Digest, Load};
 pub use distribution::{Distribution, LatencyKind, Percentiles};

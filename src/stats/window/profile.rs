@@ -32,10 +32,8 @@ const DEPTHS: usize = 64;
 impl Window<'_> {
     /// The share of busy time that went to making sparks.
     pub fn making_share(&self) -> Option<f64> {
-        let before = self.earlier_profile().map_or(0, |it| it.making_ns);
-        let making_ns = self.later.sparks.as_ref()?.making_ns.checked_sub(before);
         // One spark's cost is measured apart from the program, so the product can overshoot.
-        Some(share(making_ns, self.total().delta(&[Counter::TimeBusy]))?.min(1.0))
+        Some(share(self.making_ns(), self.total().delta(&[Counter::TimeBusy]))?.min(1.0))
     }
 
     /// `None` until there have been sparks.
@@ -59,6 +57,11 @@ impl Window<'_> {
             depths[now.depth] = rise.unwrap_or_default();
         }
         Some(ProfileChange { sites, depths })
+    }
+
+    pub(super) fn making_ns(&self) -> Option<u64> {
+        let before = self.earlier_profile().map_or(0, |it| it.making_ns);
+        self.later.sparks.as_ref()?.making_ns.checked_sub(before)
     }
 
     fn earlier_profile(&self) -> Option<&SparkProfile> {

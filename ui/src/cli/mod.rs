@@ -15,7 +15,7 @@ use std::ffi::OsString;
 use clap::{Args, FromArgMatches, Subcommand};
 pub use daemon::Daemon;
 pub use options::{ColorChoice, Format, LookOptions, Options, Theme};
-pub use recordings::{Recorded, Recording, Target};
+pub use recordings::{Recorded, Recording, Stored, Target};
 pub use run::Run;
 pub use watch::Watch;
 

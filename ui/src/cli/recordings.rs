@@ -3,13 +3,17 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
+use sparktop::tools::recording::{Moment, Period};
 
 use crate::replay::SPEEDS;
 
 #[derive(Debug, Subcommand)]
 pub enum Recorded {
-    /// Play a recording back
-    #[command(after_help = "Example:\n  sparktop replay run.jsonl.zst --speed 4")]
+    /// Play back a recording, or a program's history
+    #[command(mut_arg("until", |until| until.alias("to")))]
+    #[command(
+        after_help = "Examples:\n  sparktop replay run.jsonl.zst --speed 4\n  sparktop replay api --from '10m ago'"
+    )]
     Replay {
         #[command(flatten)]
         recording: Recording,
@@ -19,11 +23,14 @@ pub enum Recorded {
         speed: Option<f64>,
     },
 
-    /// Print the summary of a recording, or with --format json its last frame
-    #[command(after_help = "Example:\n  sparktop report run.jsonl.zst")]
+    /// Print the summary of a recording or of a program's history, or with --format json its last frame
+    #[command(mut_arg("until", |until| until.alias("to")))]
+    #[command(
+        after_help = "Examples:\n  sparktop report run.jsonl.zst\n  sparktop report api --from 02:00 --until 02:10"
+    )]
     Report(Recording),
 
-    /// Convert a recording for other tools
+    /// Convert a recording, or a program's history, for other tools
     #[command(after_help = "Example:\n  sparktop export run.jsonl.zst --to csv -o run.csv")]
     Export {
         #[command(flatten)]
@@ -37,16 +44,59 @@ pub enum Recorded {
         #[arg(short, long, value_name = "OUT", default_value = "-")]
         output: PathBuf,
     },
+
+    /// List what the daemon has stored
+    #[command(mut_arg("until", |until| until.alias("to")))]
+    #[command(after_help = "Example:\n  sparktop history api --from yesterday")]
+    History(Stored),
 }
 
 #[derive(Args, Clone, Debug)]
 pub struct Recording {
-    /// A recording, or - for stdin
-    pub file: PathBuf,
+    /// A recording, - for stdin, a store's folder, or the name, pid or id of a stored program
+    #[arg(value_name = "FILE|PROGRAM", required_unless_present_any = ["store", "source"])]
+    pub file: Option<PathBuf>,
 
     /// Read only the source with this id, name or pid
     #[arg(long)]
     pub source: Option<String>,
+
+    /// Read the history in this folder [default: the daemon's]
+    #[arg(long, value_name = "DIR")]
+    pub store: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub when: Box<When>,
+}
+
+#[derive(Args, Debug)]
+pub struct Stored {
+    /// List only the runs with this name, pid or id
+    pub program: Option<String>,
+
+    /// The folder of the history [default: the daemon's]
+    #[arg(long, value_name = "DIR")]
+    pub store: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub when: Box<When>,
+}
+
+#[derive(Args, Clone, Debug)]
+pub struct When {
+    /// Begin at this time, such as 02:00, 'yesterday 23:50', '2026-03-01 02:00 UTC' or '10m ago'
+    #[arg(long, alias = "since", value_name = "TIME", allow_hyphen_values = true)]
+    from: Option<Moment>,
+
+    /// End at this time, or so long after --from, such as +10m
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    until: Option<Moment>,
+}
+
+impl When {
+    pub fn period(&self) -> Period {
+        Period::new(self.from.clone(), self.until.clone())
+    }
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]

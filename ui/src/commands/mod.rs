@@ -1,6 +1,7 @@
 //! What each command does.
 
 mod daemon;
+mod history;
 mod list;
 mod pick;
 mod recordings;

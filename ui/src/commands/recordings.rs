@@ -6,11 +6,14 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use crossbeam_channel::{bounded, select_biased};
-use sparktop::tools::recording::{CsvWriter, Track, last_frames, principal};
+use serde_json::json;
+use sparktop::Frame;
+use sparktop::tools::recording::{CsvWriter, Track, Zone, last_frames, principal};
 
-use crate::cli::{Format, Options, Recorded, Recording, Target};
+use crate::cli::{Format, Options, Recorded, Target};
 use crate::console::{self, Console, Event, Screen, TerminalEvent};
 use crate::error::Error;
+use crate::files::Input;
 use crate::output::{self, Output, Tui};
 use crate::{files, replay};
 
@@ -19,29 +22,34 @@ pub fn run(command: Recorded, options: &Options, console: &Console) -> Result<()
         return Err(Error::Usage("--record is for live programs, not for recordings".to_owned()));
     }
     match command {
-        Recorded::Replay { recording, speed } => play(&recording, speed, options, console),
-        Recorded::Report(recording) => report(&recording, options.format, console),
+        Recorded::Replay { recording, speed } => {
+            play(&Input::named(recording)?, speed, options, console)
+        }
+        Recorded::Report(recording) => report(&Input::named(recording)?, options.format, console),
         Recorded::Export { recording, to: Target::Csv, output } => {
-            let (input, overwrite) = (recording.clone(), options.overwrite);
-            let notes = unless_stopped(console, move || export(&input, &output, overwrite))?;
-            notes.iter().flatten().for_each(|note| console.report(recording.warning(note)));
+            let (input, overwrite) = (Input::named(recording)?, options.overwrite);
+            let read = input.clone();
+            let notes = unless_stopped(console, move || export(&read, &output, overwrite))?;
+            notes.iter().flatten().for_each(|note| console.report(input.warning(note)));
             Ok(())
         }
+        Recorded::History(stored) => super::history::run(stored, options.format, console),
     }
 }
 
 fn play(
-    recording: &Recording,
+    input: &Input,
     speed: Option<f64>,
     options: &Options,
     console: &Console,
 ) -> Result<(), Error> {
-    let (format, input) = (output::choose_format(options.format)?, recording.clone());
-    let start = move || Track::start(input.open()?).map_err(|error| input.failure(error));
+    let (format, read) = (output::choose_format(options.format)?, input.clone());
+    let start = move || Track::start(read.open()?).map_err(|error| read.refusal(error));
     let Some(track) = unless_stopped(console, start)? else { return Ok(()) };
     let played = if format == Format::Tui {
         let mut tui = Tui::new(Screen::open(console, !options.no_mouse)?, console);
-        let played = replay::show(track, &mut tui, speed.unwrap_or(1.0), options.duration, console);
+        let speed = speed.unwrap_or(1.0);
+        let played = replay::show(track, &mut tui, speed, options.duration, input.zone(), console);
         tui.leave();
         played?
     } else {
@@ -49,64 +57,115 @@ fn play(
         replay::print(track, &mut *output, speed, options.duration, console)?
     };
     console.settle();
-    console.report(played.frame.to_string());
-    played.notes.iter().for_each(|note| console.report(recording.warning(note)));
+    console.report(summary(&played.frame, input.zone()));
+    played.notes.iter().for_each(|note| console.report(input.warning(note)));
     Ok(())
 }
 
-fn report(recording: &Recording, format: Option<Format>, console: &Console) -> Result<(), Error> {
-    let input = recording.clone();
+fn report(input: &Input, format: Option<Format>, console: &Console) -> Result<(), Error> {
+    let read = input.clone();
     let read = unless_stopped(console, move || {
-        let mut reader = input.open()?;
-        let frames = last_frames(&mut reader).map_err(|error| input.failure(error))?;
-        Ok((frames, reader.skipped().notes()))
+        let mut reader = read.open()?;
+        let frames = last_frames(&mut reader).map_err(|error| read.refusal(error))?;
+        Ok((frames, reader.notes()))
     })?;
     let Some((frames, mut notes)) = read else { return Ok(()) };
+    let (count, zone) = (frames.len(), input.zone());
+    if zone.is_some() && frames.iter().any(|frame| frame.elapsed_ns == 0) {
+        notes.push("a run has only one frame in the range, so nothing of it is counted".to_owned());
+    }
     if format != Some(Format::Json) {
-        let summaries: Vec<_> = frames.iter().map(ToString::to_string).collect();
+        // Each frame is dropped at once, with the histograms that its summary has unpacked.
+        let summaries: Vec<_> = frames.into_iter().map(|frame| summary(&frame, zone)).collect();
         console.print(console.look.text(summaries.join("\n\n")));
+        if zone.is_some() && count > 1 {
+            notes.push(format!("there are {count} runs, each with its own summary"));
+        }
     } else if let Some(frame) = principal(&frames) {
-        console.print(serde_json::to_string(frame).expect("a frame always has a JSON form"));
-        if frames.len() > 1 {
-            let (count, name) = (frames.len(), &frame.source.name);
-            notes.push(format!("of {count} sources this is `{name}`; --source picks another"));
+        console.print(as_json(frame, &frames, zone));
+        if count > 1 {
+            let name = &frame.source.name;
+            let id = zone.map(|_| format!(" (id {})", frame.source.id)).unwrap_or_default();
+            notes.push(format!("of {count} sources this is `{name}`{id}; --source picks another"));
         }
     }
     console.settle();
-    notes.iter().for_each(|note| console.report(recording.warning(note)));
+    notes.iter().for_each(|note| console.report(input.warning(note)));
     Ok(())
 }
 
-/// Gives the notes on what was skipped.
-fn export(recording: &Recording, path: &Path, overwrite: bool) -> Result<Vec<String>, Error> {
-    let identity = |path| fs::metadata(path).ok().map(|it| (it.dev(), it.ino()));
-    if identity(path).is_some_and(|output| identity(&recording.file) == Some(output)) {
-        return Err(recording.failure("it is the output too"));
+/// The wall-clock times between which a frame's counts were made.
+fn covered_ms(frame: &Frame) -> Option<(u64, u64)> {
+    frame.source.started_unix_ms.zip(frame.unix_ms())
+}
+
+fn summary(frame: &Frame, zone: Option<&Zone>) -> String {
+    match zone.zip(covered_ms(frame)) {
+        Some((zone, (from, until))) => format!("from {}\n{frame}", zone.stretch(from, until)),
+        None => frame.to_string(),
     }
-    let mut reader = recording.open()?;
+}
+
+/// With a zone, the frame also says what time it covers, and which other runs there were.
+fn as_json(frame: &Frame, all: &[Frame], zone: Option<&Zone>) -> String {
+    let mut json = serde_json::to_string(frame).expect("a frame always has a JSON form");
+    if let Some(zone) = zone {
+        let times = |frame| {
+            let (from, until) = covered_ms(frame).unzip();
+            let [from, until] = [from, until].map(|ms| ms.map(|ms| zone.timestamp(ms)));
+            json!({ "id": frame.source.id, "from": from, "until": until })
+        };
+        let mut range = times(frame);
+        range["time_zone"] = zone.name().into();
+        range["others"] =
+            all.iter().filter(|it| it.source.id != frame.source.id).map(times).collect();
+        json.insert_str(json.len() - 1, &format!(",\"range\":{range}"));
+    }
+    json
+}
+
+/// Gives the notes on what was skipped.
+fn export(input: &Input, path: &Path, overwrite: bool) -> Result<Vec<String>, Error> {
+    let identity = |path| fs::metadata(path).ok().map(|it| (it.dev(), it.ino()));
+    if identity(path).is_some_and(|output| identity(&input.path) == Some(output)) {
+        return Err(input.failure("it is the output too"));
+    }
+    let mut reader = input.open()?;
     // What is no recording leaves the output untouched.
-    let first = reader.next_frame().map_err(|error| recording.failure(error))?;
+    let first = reader.next_frame().map_err(|error| input.refusal(error))?;
     let output: Box<dyn Write> = if files::is_standard_stream(path) {
         Box::new(io::stdout())
     } else {
         Box::new(files::create(path, overwrite)?)
     };
+    let (mut refusal, mut covered) = (None, None);
     let written = CsvWriter::new(output).and_then(|mut table| {
-        let rest = std::iter::from_fn(|| reader.next_frame().ok()?);
-        first.into_iter().chain(rest).try_for_each(|frame| table.write(&frame))?;
+        let rest =
+            std::iter::from_fn(|| reader.next_frame().map_err(|why| refusal = Some(why)).ok()?);
+        for frame in first.into_iter().chain(rest) {
+            table.write(&frame)?;
+            let both = covered.into_iter().chain(covered_ms(&frame));
+            covered = both.reduce(|one, other| (one.0.min(other.0), one.1.max(other.1)));
+        }
         table.finish()
     });
-    match written {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+    match (written, refusal) {
+        (Err(error), _) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(files::cannot_write(path, &error))
         }
-        _ => Ok(reader.skipped().notes()),
+        (_, Some(refusal)) => Err(input.refusal(refusal)),
+        _ => {
+            let stretch =
+                input.zone().zip(covered).map(|(zone, (from, to))| zone.stretch(from, to));
+            let stretch = stretch.map(|stretch| format!("counted from {stretch}"));
+            Ok(stretch.into_iter().chain(reader.notes()).collect())
+        }
     }
 }
 
 /// Does work that can block on another thread, so that signals are answered. It gives `None` if
 /// the reader of stdout has left.
-fn unless_stopped<T: Send + 'static>(
+pub(super) fn unless_stopped<T: Send + 'static>(
     console: &Console,
     work: impl FnOnce() -> Result<T, Error> + Send + 'static,
 ) -> Result<Option<T>, Error> {

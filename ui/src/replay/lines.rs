@@ -26,9 +26,9 @@ pub fn print(
     let (start_ns, started) = (first.elapsed_ns, Instant::now());
     let (sender, frames) = bounded(4);
     let reader = spawn("reader", move || {
-        for frame in &mut track {
+        while let Some(frame) = track.next() {
             if let Some(speed) = speed {
-                let due = Duration::from_nanos(frame.elapsed_ns - start_ns).div_f64(speed);
+                let due = Duration::from_nanos(track.place_ns() - start_ns).div_f64(speed);
                 std::thread::sleep(due.saturating_sub(started.elapsed()));
             }
             if sender.send(frame).is_err() {
@@ -39,7 +39,7 @@ pub fn print(
     })?;
 
     let mut played = Played { frame: Arc::new(first), notes: Vec::new() };
-    output.show(update(&played.frame));
+    output.show(update(&played.frame, None));
     let (deadline, no_frames) = (duration.map_or_else(never, after), never());
     loop {
         let (next, retry) =
@@ -58,7 +58,7 @@ pub fn print(
             recv(next) -> frame => {
                 let Ok(frame) = frame else { break };
                 played.frame = Arc::new(frame);
-                output.show(update(&played.frame));
+                output.show(update(&played.frame, None));
             },
             recv(retry) -> _ => {},
         }

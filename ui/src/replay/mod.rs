@@ -10,8 +10,9 @@ pub use lines::print;
 pub use player::{Control, Playback, SPEEDS};
 pub use screen::show;
 use sparktop::Frame;
+use sparktop::tools::recording::Zone;
 
-use crate::source::Update;
+use crate::source::{Caption, Update};
 
 /// How a replay ended.
 pub struct Played {
@@ -21,6 +22,12 @@ pub struct Played {
     pub notes: Vec<String>,
 }
 
-fn update(frame: &Arc<Frame>) -> Update {
-    Update { frame: Arc::clone(frame), caption: None }
+/// With a zone, the caption gives the frame's time of day.
+fn update(frame: &Arc<Frame>, zone: Option<&Zone>) -> Update {
+    let caption = zone.and_then(|zone| {
+        let since = zone.time(frame.source.started_unix_ms?);
+        let text = format!("{}; totals are since {since}", zone.name());
+        Some(Caption { title: zone.time(frame.unix_ms()?), step: None, text })
+    });
+    Update { frame: Arc::clone(frame), caption }
 }

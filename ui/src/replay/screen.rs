@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{after, bounded, never, select_biased};
 use sparktop::Frame;
-use sparktop::tools::recording::{Tape, Track};
+use sparktop::tools::recording::{Tape, Track, Zone};
 
 use super::{Playback, Played, update};
 use crate::console::{Console, Event, spawn};
@@ -22,6 +22,7 @@ pub fn show(
     tui: &mut Tui,
     speed: f64,
     duration: Option<Duration>,
+    zone: Option<&Zone>,
     console: &Console,
 ) -> Result<Played, Error> {
     let tape = Arc::new(Tape::default());
@@ -53,8 +54,12 @@ pub fn show(
                 fed = needed_from;
             }
             for index in std::mem::replace(&mut fed, wanted)..wanted {
-                played.frame = Arc::new(tape.frame(index).map_err(tape_failed)?);
-                tui.show(update(&played.frame));
+                let frame = tape.frame(index).map_err(tape_failed)?;
+                if frame.source.id != played.frame.source.id {
+                    tui.forget();
+                }
+                played.frame = Arc::new(frame);
+                tui.show(update(&played.frame, zone));
             }
             tui.set_playback(playback);
             tui.refresh();

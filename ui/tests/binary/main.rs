@@ -4,6 +4,8 @@ mod arguments;
 mod attaching;
 mod daemon;
 mod dashboard;
+mod history;
+mod limits;
 mod piped;
 mod pipes;
 mod recordings;

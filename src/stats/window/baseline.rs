@@ -1,0 +1,131 @@
+//! Frames as they would be had their source started at one of them.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use super::{Before, LatencyKind, Window};
+use crate::stats::frame::{FrameData, Process, ProcessorData, ProcessorFrame, Site};
+use crate::stats::sparks::{SparkDepth, SparkProfile};
+use crate::stats::values::Counters;
+
+/// The first frame of a range, to be subtracted from the later ones. Levels stay as they are.
+pub(crate) struct Baseline {
+    first: FrameData,
+    polls: HashMap<Arc<str>, Polls>,
+}
+
+/// A maximum cannot be subtracted, so a site's longest poll is found from the frames on the way.
+#[derive(Default)]
+struct Polls {
+    /// The site in the frame before.
+    was: Site,
+    /// Some poll since the first frame took at least this long.
+    longest_ns: u64,
+}
+
+impl Baseline {
+    pub(crate) fn new(first: &FrameData) -> Self {
+        let polls = |site: &Site| (site.site.clone(), Polls { was: site.clone(), longest_ns: 0 });
+        Self { first: first.clone(), polls: first.sites.iter().map(polls).collect() }
+    }
+
+    pub(crate) fn precedes(&self, frame: &FrameData) -> bool {
+        self.first.elapsed_ns <= frame.elapsed_ns
+    }
+
+    /// Takes note of each later frame in turn.
+    pub(crate) fn observe(&mut self, frame: &FrameData) {
+        for site in &frame.sites {
+            let Some(Polls { was, longest_ns }) = self.polls.get_mut(&site.site) else { continue };
+            let record = Some(site.longest_run_ns).filter(|&it| it > was.longest_run_ns);
+            let timed_ns = site.timed_run_ns.saturating_sub(was.timed_run_ns);
+            let mean = timed_ns.checked_div(site.timed_runs.saturating_sub(was.timed_runs));
+            *longest_ns = record.max(mean).unwrap_or(0).max(*longest_ns);
+            was.clone_from(site);
+        }
+        for processor in &frame.processors {
+            if let Some(held_ns) = processor.held_by_task_ns()
+                && let Some(polls) = processor.site.as_ref().and_then(|it| self.polls.get_mut(it))
+            {
+                polls.longest_ns = polls.longest_ns.max(held_ns);
+            }
+        }
+    }
+
+    /// `later` is the frame that was observed last, or the first.
+    pub(crate) fn subtract_from(&self, later: &FrameData) -> FrameData {
+        let (first, window) = (&self.first, Window::between(&self.first, later));
+        let mut frame = FrameData::empty(Arc::clone(&later.source));
+        Arc::make_mut(&mut frame.source).started_unix_ms = later
+            .source
+            .started_unix_ms
+            .and_then(|ms| ms.checked_add(first.elapsed_ns / 1_000_000));
+        (frame.seq, frame.interval_ns, frame.last) = (later.seq, later.interval_ns, later.last);
+        frame.elapsed_ns = later.elapsed_ns.saturating_sub(first.elapsed_ns);
+        frame.total = rise(&first.total, &later.total);
+        frame.outside = rise(&first.outside, &later.outside);
+        frame.gauges = later.gauges.clone();
+        frame.processors = window.processor_pairs().map(processor).collect();
+        frame.process = later.process.as_ref().map(|now| Process {
+            cpu_ns: first.process.as_ref().and_then(|was| now.cpu_ns?.checked_sub(was.cpu_ns?)),
+            rss_bytes: now.rss_bytes,
+        });
+        let latency = |kind: LatencyKind| kind.of(later)?.since(kind.of(first)?);
+        frame.latency.ready_wait = latency(LatencyKind::ReadyWait);
+        frame.latency.run = latency(LatencyKind::Run);
+        frame.sites = self.sites(later);
+        frame.sparks = sparks(window);
+        frame
+    }
+
+    /// Those that did anything.
+    fn sites(&self, later: &FrameData) -> Vec<Site> {
+        let first: HashMap<_, _> = self.first.sites.iter().map(|it| (&it.site, it)).collect();
+        let since = |now: &Site| {
+            let Some(was) = first.get(&now.site) else { return Some(now.clone()) };
+            let site = Site {
+                site: now.site.clone(),
+                samples: now.samples.checked_sub(was.samples)?,
+                longest_run_ns: self.polls[&now.site].longest_ns,
+                timed_runs: now.timed_runs.checked_sub(was.timed_runs)?,
+                timed_run_ns: now.timed_run_ns.checked_sub(was.timed_run_ns)?,
+                timed_wait_ns: now.timed_wait_ns.checked_sub(was.timed_wait_ns)?,
+            };
+            (site.samples > 0 || site.timed_runs > 0 || site.longest_run_ns > 0).then_some(site)
+        };
+        let mut sites: Vec<_> = later.sites.iter().filter_map(since).collect();
+        sites.sort_by_key(|site| Reverse(site.samples));
+        sites
+    }
+}
+
+fn rise(was: &Counters, now: &Counters) -> Counters {
+    now.iter().filter_map(|(it, now)| Some((it, now.checked_sub(was.get(it)?)?))).collect()
+}
+
+fn processor((before, now): (Before, &ProcessorData)) -> ProcessorFrame {
+    let unlisted = ProcessorData::default();
+    let was = if let Before::Was(was) = before { was } else { &unlisted };
+    let thefts = |of: fn(&ProcessorData) -> Option<&BTreeMap<u32, u64>>| {
+        let (was, now) = (of(was)?, of(now)?);
+        let rise = |(&id, now): (&u32, &u64)| (id, now.saturating_sub(*was.get(&id).unwrap_or(&0)));
+        Some(now.iter().map(rise).filter(|&(_, count)| count > 0).collect())
+    };
+    ProcessorFrame(ProcessorData {
+        counters: rise(&was.counters, &now.counters),
+        stolen_from: thefts(|it| it.stolen_from.as_ref()),
+        sparks_stolen_from: thefts(|it| it.sparks_stolen_from.as_ref()),
+        ..now.clone()
+    })
+}
+
+fn sparks(window: Window) -> Option<SparkProfile> {
+    let making_ns = window.making_ns()?;
+    let mut change = window.spark_profile().unwrap_or_default();
+    change.sites.retain(|site| site.samples > 0 || site.sizes.samples > 0);
+    change.sites.sort_by(|one, other| one.site.cmp(&other.site));
+    let depths = change.depths.into_iter().enumerate().filter(|(_, sizes)| sizes.samples > 0);
+    let depths = depths.map(|(depth, sizes)| SparkDepth { depth, sizes }).collect();
+    Some(SparkProfile { making_ns, sites: change.sites, depths })
+}
