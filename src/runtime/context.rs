@@ -12,6 +12,7 @@ use super::shared::Shared;
 use super::shutdown::Reaper;
 use super::spark::halves::stop_hurrying;
 use super::worker::Worker;
+use crate::finally::Finally;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Context<'a, 'w> {
@@ -33,18 +34,15 @@ thread_local! {
 impl<'a, 'w> Context<'a, 'w> {
     /// Makes this the thread's context while `body` runs.
     pub(crate) fn enter<R>(&self, body: impl FnOnce() -> R) -> R {
-        struct Restore(&'static LocalKey<Cell<*const ()>>, *const ());
-
-        impl Drop for Restore {
-            fn drop(&mut self) {
-                self.0.set(self.1);
-                stop_hurrying();
-            }
-        }
-
         // A hurry belongs to the context in which it began.
         stop_hurrying();
-        let set = |key: &'static LocalKey<Cell<*const ()>>, value| Restore(key, key.replace(value));
+        let set = |key: &'static LocalKey<Cell<*const ()>>, value| {
+            let earlier = key.replace(value);
+            Finally(move || {
+                key.set(earlier);
+                stop_hurrying();
+            })
+        };
         let worker = self.worker().map(|worker| ptr::from_ref(worker).cast());
         let _restore = (
             set(&CURRENT, ptr::from_ref(self).cast()),

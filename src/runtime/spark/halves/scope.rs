@@ -13,6 +13,7 @@
 use std::cell::Cell;
 use std::ptr;
 
+use crate::finally::Finally;
 use crate::runtime::spark::CallSite;
 use crate::runtime::sync::const_thread_local;
 
@@ -47,16 +48,8 @@ impl Scope {
     /// `scope` and its chain stay live until then, and results are dropped in reverse order.
     #[inline]
     pub(super) unsafe fn enter(scope: *const Self) -> impl Sized {
-        struct Leave(*const Scope);
-
-        impl Drop for Leave {
-            #[inline]
-            fn drop(&mut self) {
-                CURRENT.with(|current| current.set(self.0));
-            }
-        }
-
-        Leave(CURRENT.with(|current| current.replace(scope)))
+        let earlier = CURRENT.with(|current| current.replace(scope));
+        Finally(move || CURRENT.with(|current| current.set(earlier)))
     }
 
     /// [`Self::enter`] for a child of the current node, which need not remember where it came from.
@@ -65,6 +58,7 @@ impl Scope {
     /// As there, and `child` was made in the current node.
     #[inline(always)]
     pub(super) unsafe fn enter_child(child: *const Self) -> impl Sized {
+        /// Not a `Finally`, whose closure cannot be told to be inlined into every join.
         struct Leave(*const Scope);
 
         impl Drop for Leave {
