@@ -23,6 +23,42 @@ pub(crate) fn call_at_exit(hook: extern "C" fn()) {
     unsafe { libc::atexit(hook) };
 }
 
+/// Starts the program without a controlling terminal, so that it cannot read keys from `/dev/tty`.
+/// It stays in our process group, and so stops and goes on with us.
+#[cfg(feature = "tools")]
+pub fn deny_terminal(command: &mut std::process::Command) {
+    use std::os::unix::process::CommandExt;
+
+    // SAFETY: between `fork` and `exec` this makes only system calls, on a descriptor of its own.
+    unsafe {
+        command.pre_exec(|| {
+            let terminal = libc::open(c"/dev/tty".as_ptr(), libc::O_RDWR | libc::O_CLOEXEC);
+            if terminal >= 0 {
+                libc::ioctl(terminal, libc::TIOCNOTTY as _);
+            }
+            Ok(())
+        });
+    }
+}
+
+/// Waits until any child has ended, and tells which without reaping it. rustix leaves the pid out.
+#[cfg(feature = "tools")]
+pub fn next_to_end() -> Option<rustix::process::Pid> {
+    loop {
+        let mut info = MaybeUninit::<libc::siginfo_t>::zeroed();
+        // SAFETY: the call only writes `info`, for which all zeros is valid, and on success it has
+        // filled in the pid.
+        unsafe {
+            if libc::waitid(libc::P_ALL, 0, info.as_mut_ptr(), libc::WEXITED | libc::WNOWAIT) == 0 {
+                return rustix::process::Pid::from_raw(info.assume_init().si_pid());
+            }
+        }
+        if std::io::Error::last_os_error().kind() != std::io::ErrorKind::Interrupted {
+            return None;
+        }
+    }
+}
+
 /// Asks the CPU to start loading the cache line at `address`.
 #[inline]
 pub(crate) fn prefetch(address: *const u8) {

@@ -3,7 +3,7 @@
 
 pub use crate::daemon::{Daemon, History, store};
 pub use crate::runtime::{MAX_PROCESSORS, TALLY_INTERVALS, check_environment};
-pub use crate::sources::family::Descendants;
+pub use crate::sources::job::job_members;
 pub use crate::sources::process::ProcessProbe;
 pub use crate::sources::recording;
 pub use crate::sources::socket::{
@@ -22,3 +22,4 @@ pub use crate::stats::window::{
     Change, Cutoff, Digest, Distribution, LatencyKind, Load, Loot, Percentiles, ProfileChange,
     SiteChange, TheftMatrix, TimeShares, Window,
 };
+pub use crate::sys::{deny_terminal, next_to_end};

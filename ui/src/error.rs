@@ -15,7 +15,7 @@ pub enum Error {
     Failed(String),
     /// A program that we started has failed, and its status is ours.
     #[error("the program {ending}")]
-    Program { status: u8, ending: String },
+    Program { status: u8, ending: String, by_ctrl_c: bool },
 }
 
 impl Error {

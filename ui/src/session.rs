@@ -31,7 +31,10 @@ pub fn run<S: Source + 'static>(
     let watched = session.watch(&source, options.duration);
     session.output.leave();
     let ending = Box::new(source).finish();
-    console.print_bytes(ending.program_output);
+    if ending.is_urgent {
+        console.hurry();
+    }
+    console.print_whole(&ending.program_output);
     for last in &ending.last {
         session.take(News::Frame(last.clone()));
     }

@@ -18,13 +18,13 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, Sender, select, unbounded};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, select, unbounded};
 pub use events::{Event, TerminalEvent};
 use rustix::io::Errno;
 use rustix::stdio;
 pub use screen::Screen;
 use signals::Signals;
-pub use signals::{Diversion, Signalled, stop_until_continued};
+pub use signals::{Diversion, Signalled, ignores, stop_until_continued};
 use spool::Spool;
 
 use crate::error::Error;
@@ -107,11 +107,17 @@ impl Console {
 
     /// Queues a line for stdout.
     pub fn print(&self, line: String) {
-        self.print_bytes((line + "\n").into());
+        self.data().send(line + "\n");
     }
 
-    pub fn print_bytes(&self, bytes: Vec<u8>) {
-        self.data().send(bytes);
+    /// Waits until this is on stdout, even in a hurry, unless the reader stalls altogether.
+    pub fn print_whole(&self, bytes: &[u8]) {
+        let mut is_moving = true;
+        for chunk in bytes.chunks(4096) {
+            self.stdout.send(chunk);
+            is_moving = is_moving
+                && self.stdout.drained().recv_timeout(5 * GRACE) != Err(RecvTimeoutError::Timeout);
+        }
     }
 
     /// Whether the reader of stdout is so far behind that it should be spared what can be left out.
@@ -155,6 +161,10 @@ impl Console {
         }
         self.wait_for(&self.stderr);
         let _ = self.stderr.drained().recv_timeout(GRACE);
+        // A shell stops its loop only for a command that Ctrl-C has killed.
+        if let Some(Error::Program { by_ctrl_c: true, .. }) = failure {
+            let _ = signal_hook::low_level::emulate_default_handler(signal_hook::consts::SIGINT);
+        }
         failure.map_or(ExitCode::SUCCESS, |error| error.status())
     }
 

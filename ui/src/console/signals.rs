@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crossbeam_channel::Sender;
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, getpid};
 use signal_hook::consts::{
     SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGWINCH,
 };
@@ -44,7 +44,8 @@ impl Signals {
     pub(super) fn forward_to(events: Sender<Event>) -> Result<Self, Error> {
         let handled = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGTSTP, SIGCONT, SIGWINCH];
         // Under `nohup` the run is meant to outlive its terminal.
-        let handled = handled.into_iter().filter(|&signal| signal != SIGHUP || !is_ignored(SIGHUP));
+        let handled =
+            handled.into_iter().filter(|&signal| signal != SIGHUP || !ignores(getpid(), SIGHUP));
         let mut signals =
             SignalsInfo::<WithRawSiginfo>::new(handled).map_err(Error::cannot("handle signals"))?;
         let this = Self { handle: signals.handle(), recipient: Recipient::default() };
@@ -83,8 +84,9 @@ fn divert(recipient: &Recipient, number: i32, code: i32) -> bool {
 }
 
 /// Only Linux tells this without `sigaction`. Elsewhere the answer is no.
-fn is_ignored(signal: i32) -> bool {
-    let status = std::fs::read("/proc/self/status").unwrap_or_default();
+pub fn ignores(process: Pid, signal: i32) -> bool {
+    let folder = if process == getpid() { "self".to_owned() } else { process.to_string() };
+    let status = std::fs::read(format!("/proc/{folder}/status")).unwrap_or_default();
     let status = String::from_utf8_lossy(&status);
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
     let mask = mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok());

@@ -44,6 +44,11 @@ impl Known {
         self.latest.last || self.broken.is_some()
     }
 
+    /// Whether its process is still there. One that has ended holds no memory.
+    pub fn is_running(&mut self) -> bool {
+        self.probe.as_mut().and_then(ProcessProbe::read).is_some_and(|it| it.rss_bytes.is_some())
+    }
+
     pub fn lapse(&mut self, interval: Duration) -> Option<Lapse> {
         let age = self.heard.elapsed();
         let cause = match self.broken {

@@ -105,5 +105,7 @@ pub struct Ending {
     pub program_output: Vec<u8>,
     /// What the user should know, though it is no failure.
     pub warnings: Vec<String>,
+    /// A signal has asked for this end, so slow readers are not waited for.
+    pub is_urgent: bool,
     pub failure: Option<Error>,
 }

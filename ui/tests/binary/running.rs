@@ -293,6 +293,46 @@ fn n_turns_to_the_next_cluster_and_q_ends_the_program_behind_a_wrapper() {
 }
 
 #[test]
+fn the_program_gets_no_keys_under_the_dashboard() {
+    in_terminal("", "read line </dev/tty || echo refused").wait_for("refused");
+}
+
+#[test]
+fn a_program_left_in_the_background_is_watched_until_q_ends_it() {
+    let program = program(|| park_with(cluster("orphan", 1)));
+    let mut terminal = in_terminal("", &format!("trap '' HUP; ({program} &); exit 4"));
+    terminal.wait_for("exited with status 4");
+    let pid = ready_pid(&terminal.wait_for("ready as"));
+    terminal.wait_for("live");
+    // A shell starts it with SIGINT ignored.
+    terminal.type_in("qq");
+    assert_eq!(terminal.end(), 4);
+    wait_until_ended(pid);
+}
+
+#[test]
+fn a_program_that_ends_slowly_behind_a_dead_wrapper_is_waited_for() {
+    let program = program(|| {
+        let mut signals = signal_hook::iterator::Signals::new([Signal::TERM.as_raw()]).unwrap();
+        let _cluster = cluster("draining", 2);
+        println!("ready");
+        signals.forever().next();
+        println!("draining");
+        io::stdin().read_line(&mut String::new()).unwrap();
+    });
+    let mut command = under_run("--format json --interval 10ms", &format!("{program}; true"));
+    let mut running = Piped::start(command.stdin(Stdio::piped()));
+    wait_for_text("ready", 1, || running.stderr.text());
+    send(running.child.id(), Signal::TERM);
+    wait_for_text("draining", 1, || running.stderr.text());
+    let frames = running.stdout.text().lines().count();
+    wait_for_text("\n", frames + 5, || running.stdout.text());
+    drop(running.child.stdin.take());
+    let ended = running.end();
+    assert!(ended.status == Some(143) && !ended.stderr.contains("no last frame"), "{ended:?}");
+}
+
+#[test]
 fn a_second_q_insists() {
     let mut terminal = in_terminal("", "trap '' INT; echo ready; while :; do sleep 0.02; done");
     terminal.wait_for("ready");

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, getpgid, getpgrp, kill_process, waitid};
 use signal_hook::low_level::signal_name;
-use sparktop::tools::Descendants;
+use sparktop::tools::{job_members, next_to_end};
 
-use crate::console::{Signalled, spawn};
+use crate::console::{Signalled, ignores, spawn};
 use crate::error::Error;
 
 /// The signals with which we end a program, each with the time that it gets before the next.
@@ -17,8 +17,6 @@ const ENDING: [(Signal, Duration); 3] = [
     (Signal::TERM, Duration::from_secs(10)),
     (Signal::KILL, Duration::from_secs(1)),
 ];
-/// How long the programs behind a wrapper are waited for, once a signal has killed the wrapper.
-const ORPHANS_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -55,15 +53,13 @@ fn name(signal: i32) -> String {
 pub struct Child {
     /// It is reaped only when this is dropped, so its pid cannot come to mean another process.
     process: process::Child,
+    /// The process group of its job.
+    group: Pid,
     exit: Option<Exit>,
-    /// Its descendants at the times of signals.
-    behind: Descendants,
-    /// The latest signal that was passed on.
-    passed: Option<Signal>,
-    /// How many of [`ENDING`] have been sent.
-    asked: usize,
-    /// Until when the latest of those, or the orphans, are waited for.
-    deadline: Option<Instant>,
+    /// The latest signal that it got by us or with us.
+    signalled: Option<Signalled>,
+    /// How many of [`ENDING`] have been sent, and when the next is due.
+    asked: Option<(usize, Instant)>,
 }
 
 impl Child {
@@ -71,12 +67,14 @@ impl Child {
         mut command: Command,
         on_exit: impl FnOnce(Exit) + Send + 'static,
     ) -> Result<Self, Error> {
+        // The program behind a wrapper stays our descendant when the wrapper dies.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
         let process = command.spawn().map_err(|error| {
             Error::Failed(format!("cannot start `{}`: {error}", command.get_program().display()))
         })?;
         let pid = Pid::from_child(&process);
-        let behind = Descendants::default();
-        let child = Self { process, exit: None, behind, passed: None, asked: 0, deadline: None };
+        let child = Self { process, group: getpgrp(), exit: None, signalled: None, asked: None };
         spawn("child", move || on_exit(wait_for(pid)))?;
         Ok(child)
     }
@@ -86,65 +84,75 @@ impl Child {
     }
 
     /// A signal goes to the child alone, which may have its own way of telling its children.
-    pub fn pass(&mut self, Signalled { signal, from_keyboard }: Signalled) {
-        // The terminal has sent that to the whole job.
-        if !(from_keyboard && getpgid(Some(self.pid())) == Ok(getpgrp())) {
-            self.behind.extend(Descendants::of(self.process.id()));
-            self.passed = Some(signal);
-            let _ = kill_process(self.pid(), signal);
+    pub fn pass(&mut self, mut signalled: Signalled) {
+        self.group = getpgid(Some(self.pid())).unwrap_or(self.group);
+        signalled.from_keyboard &= self.group == getpgrp();
+        match (self.exit, signalled.from_keyboard) {
+            (_, true) => {}
+            (Some(_), false) => self.signal_the_job(signalled.signal),
+            (None, false) => _ = kill_process(self.pid(), signalled.signal),
         }
+        self.signalled = Some(signalled);
     }
 
-    /// Sends the next of [`ENDING`] to the child and all behind it, as Ctrl-C reaches a whole job.
+    /// Sends the next of [`ENDING`] to the whole job, as Ctrl-C would.
     pub fn ask_to_end(&mut self) {
-        let Some(&(signal, time)) = ENDING.get(self.asked) else { return };
-        self.behind.extend(Descendants::of(self.process.id()));
+        let sent = self.sent().len();
+        let Some(&(signal, time)) = ENDING.get(sent) else { return };
+        self.group = getpgid(Some(self.pid())).unwrap_or(self.group);
+        self.signal_the_job(signal);
         // A stopped process would not act on it.
-        for signal in [signal, Signal::CONT] {
-            let _ = kill_process(self.pid(), signal);
-            self.signal_those_behind(signal);
-        }
-        (self.asked, self.deadline) = (self.asked + 1, Some(Instant::now() + time));
+        self.signal_the_job(Signal::CONT);
+        self.asked = Some((sent + 1, Instant::now() + time));
     }
 
-    fn signal_those_behind(&self, signal: Signal) {
-        let pids = self.behind.alive().into_iter().filter_map(|pid| Pid::from_raw(pid as i32));
-        pids.for_each(|pid| _ = kill_process(pid, signal));
+    fn sent(&self) -> &'static [(Signal, Duration)] {
+        &ENDING[..self.asked.map_or(0, |(sent, _)| sent)]
     }
 
-    /// Whether a signal that we passed on has killed it.
-    pub fn has_exited(&mut self, exit: Exit) -> bool {
+    fn signal_the_job(&self, signal: Signal) {
+        let others = job_members(self.group).into_iter().filter(|&pid| pid != self.pid());
+        [self.pid()].into_iter().chain(others).for_each(|pid| _ = kill_process(pid, signal));
+    }
+
+    pub fn has_exited(&mut self, exit: Exit) {
         self.exit = Some(exit);
         // Then it was no more than a wrapper, which told its children nothing.
-        let fatal = self.passed.filter(|signal| exit == Exit::Killed(signal.as_raw()));
-        if let Some(signal) = fatal {
-            self.signal_those_behind(signal);
-            self.deadline.get_or_insert(Instant::now() + ORPHANS_TIME);
+        if let Some(Signalled { signal, from_keyboard: false }) = self.fatal_signal() {
+            self.signal_the_job(signal);
         }
-        fatal.is_some()
+    }
+
+    /// The signal for us that has killed it, if one has.
+    pub fn fatal_signal(&self) -> Option<Signalled> {
+        self.signalled.filter(|it| self.exit == Some(Exit::Killed(it.signal.as_raw())))
+    }
+
+    pub fn has_job(&self) -> bool {
+        self.exit.is_none() || !job_members(self.group).is_empty()
     }
 
     /// Whether there is nothing more to wait for. If its time to end has run out, it is asked again.
     pub fn is_over(&mut self) -> bool {
-        let Some(deadline) = self.deadline else { return self.exit.is_some() };
-        if self.exit.is_some() && self.behind.alive().is_empty() {
-            true
-        } else if Instant::now() < deadline {
-            false
-        } else if (1..ENDING.len()).contains(&self.asked) {
-            self.ask_to_end();
-            false
-        } else {
-            true
+        match (self.asked, self.fatal_signal()) {
+            (Some((sent, due)), _) if Instant::now() >= due && self.has_job() => {
+                self.ask_to_end();
+                sent == ENDING.len()
+            }
+            (Some(_), _) => !self.has_job(),
+            (None, Some(Signalled { signal, .. })) => {
+                job_members(self.group).into_iter().all(|pid| ignores(pid, signal.as_raw()))
+            }
+            (None, None) => self.exit.is_some(),
         }
     }
 
     pub fn describe(&self) -> String {
-        match (self.exit, ENDING[..self.asked].last()) {
-            (Some(exit), _) => exit.describe(),
-            (None, Some((signal, _))) => {
+        match (self.sent().last(), self.exit) {
+            (Some((signal, _)), _) => {
                 format!("sent {}, waiting for it to end; q insists", name(signal.as_raw()))
             }
+            (None, Some(exit)) => exit.describe(),
             (None, None) => format!("running as pid {}", self.process.id()),
         }
     }
@@ -154,9 +162,14 @@ impl Child {
         let Some(exit) = self.exit else {
             return Some(Error::Failed(format!("cannot end process {}", self.process.id())));
         };
-        let was_asked = ENDING[..self.asked].iter().any(|&(signal, _)| exit.is_due_to(signal));
-        (exit != Exit::Status(0) && !was_asked)
-            .then(|| Error::Program { status: exit.status(), ending: exit.describe() })
+        let was_asked = self.sent().iter().any(|&(signal, _)| exit.is_due_to(signal));
+        (exit != Exit::Status(0) && !was_asked).then(|| Error::Program {
+            status: exit.status(),
+            ending: exit.describe(),
+            by_ctrl_c: self
+                .fatal_signal()
+                .is_some_and(|it| it.from_keyboard && it.signal == Signal::INT),
+        })
     }
 }
 
@@ -169,9 +182,13 @@ impl Drop for Child {
     }
 }
 
-fn wait_for(pid: Pid) -> Exit {
+/// Orphans that we have adopted are reaped on the way.
+fn wait_for(child: Pid) -> Exit {
+    while let Some(ended) = next_to_end().filter(|&ended| ended != child) {
+        let _ = waitid(WaitId::Pid(ended), WaitIdOptions::EXITED);
+    }
     let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-    let status = retry_on_intr(|| waitid(WaitId::Pid(pid), options)).ok().flatten();
+    let status = retry_on_intr(|| waitid(WaitId::Pid(child), options)).ok().flatten();
     let killed = status.as_ref().and_then(|it| it.terminating_signal()).map(Exit::Killed);
     killed.unwrap_or(Exit::Status(status.and_then(|it| it.exit_status()).unwrap_or(1)))
 }

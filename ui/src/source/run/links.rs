@@ -60,9 +60,16 @@ fn accept(rendezvous: &Rendezvous, tell: &Sender<(LinkId, Heard)>) {
     for link in 0.. {
         match rendezvous.accept() {
             Ok(Some(connection)) => {
-                let tell = tell.clone();
-                // A cluster for which the system has no thread goes unwatched, and unharmed.
-                let _ = spawn("link", move || read(link, connection, &tell));
+                let reading = connection.try_clone().and_then(|requests| {
+                    let tell = tell.clone();
+                    thread::Builder::new().name("link".into()).spawn(move || {
+                        tell.send((link, Heard::Connected(requests))).ok()?;
+                        read(link, connection, &tell)
+                    })
+                });
+                if let Err(error) = reading {
+                    let _ = tell.send((link, Heard::Broken(error.into())));
+                }
             }
             Ok(None) => return,
             // Descriptors have run out, until another cluster ends.
@@ -72,7 +79,6 @@ fn accept(rendezvous: &Rendezvous, tell: &Sender<(LinkId, Heard)>) {
 }
 
 fn read(link: LinkId, mut connection: Connection, tell: &Sender<(LinkId, Heard)>) -> Option<()> {
-    tell.send((link, Heard::Connected(connection.try_clone().ok()?))).ok()?;
     loop {
         match connection.receive(Duration::from_secs(3600)) {
             Ok(Some(frame)) => {

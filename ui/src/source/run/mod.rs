@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use sparktop::Frame;
-use sparktop::tools::Rendezvous;
+use sparktop::tools::{Rendezvous, deny_terminal};
 
 use self::child::Child;
 use self::links::Links;
@@ -81,7 +81,7 @@ fn route_output(
             if io::stderr().is_terminal() {
                 command.stderr(terminal.try_clone().map_err(Error::cannot("open a terminal"))?);
             }
-            command.stdout(terminal);
+            deny_terminal(command.stdout(terminal));
             return Ok(Some(transcript));
         }
     }

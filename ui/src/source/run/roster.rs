@@ -163,6 +163,10 @@ impl Roster {
         self.connections.keys().all(heard)
     }
 
+    pub fn is_running(&mut self, link: LinkId) -> bool {
+        self.clusters.get_mut(&link).is_some_and(Known::is_running)
+    }
+
     /// What they have sent so far still arrives.
     pub fn hang_up(&self) {
         self.connections.values().for_each(Connection::stop_receiving);

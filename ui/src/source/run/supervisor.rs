@@ -1,14 +1,16 @@
 //! The thread that sees a run through, from the child's start until nothing is left to wait for.
 
+use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender, never, select_biased, tick};
+use crossbeam_channel::{Receiver, Sender, select_biased, tick};
 use rustix::process::Signal;
 use sparktop::Frame;
+use sparktop::tools::ConnectionError;
 
 use super::child::{Child, Exit};
-use super::links::{Heard, LinkId, Links};
+use super::links::{Heard, Links};
 use super::roster::Roster;
 use super::transcript::Transcript;
 use crate::console::Signalled;
@@ -33,6 +35,7 @@ pub struct Supervisor {
     orders: Receiver<Order>,
     /// Whether the dashboard stays up when the program is over, to show how it ended.
     stays: bool,
+    is_urgent: bool,
     /// The state of the program that the pane has been told.
     told: String,
 }
@@ -46,20 +49,33 @@ impl Supervisor {
         orders: Receiver<Order>,
     ) -> Self {
         let stays = transcript.is_some();
-        Self { child, links, roster, transcript, orders, stays, told: String::new() }
+        Self {
+            child,
+            links,
+            roster,
+            transcript,
+            orders,
+            stays,
+            is_urgent: false,
+            told: String::new(),
+        }
     }
 
     pub fn run(mut self) -> Ending {
         let pulse = tick(PULSE);
         self.tell_state();
-        while !self.child.is_over() {
-            self.attend(&self.links.heard.clone(), &pulse);
+        while self.stays || !self.child.is_over() {
+            select_biased! {
+                recv(self.orders) -> order => self.obey(order.unwrap_or(Order::End)),
+                recv(pulse) -> _ => self.tell_state(),
+                recv(self.links.heard) -> heard => {
+                    heard.into_iter().for_each(|(link, heard)| self.roster.hear(link, heard));
+                }
+            }
         }
         self.hear_the_rest();
-        while self.stays {
-            self.attend(&never(), &pulse);
-        }
-        let mut ending = Ending { failure: self.child.failure(), ..self.roster.ending() };
+        let (failure, is_urgent) = (self.child.failure(), self.is_urgent);
+        let mut ending = Ending { failure, is_urgent, ..self.roster.ending() };
         if let Some(transcript) = self.transcript {
             let (output, warning) = transcript.finish();
             ending.program_output = output;
@@ -68,29 +84,23 @@ impl Supervisor {
         ending
     }
 
-    fn attend(&mut self, heard: &Receiver<(LinkId, Heard)>, pulse: &Receiver<Instant>) {
-        select_biased! {
-            recv(self.orders) -> order => self.obey(order.unwrap_or(Order::End)),
-            recv(pulse) -> _ => self.tell_state(),
-            recv(heard) -> heard => {
-                heard.into_iter().for_each(|(link, heard)| self.roster.hear(link, heard));
-            }
-        }
-    }
-
     fn obey(&mut self, order: Order) {
         match order {
             Order::Pass(signalled) => {
                 // To many servers these mean "reload", unless the program is there no more.
                 let may_go_on = [Signal::HUP, Signal::USR2].contains(&signalled.signal);
-                self.stays &= may_go_on && !self.child.is_over();
+                self.is_urgent |= !may_go_on;
+                self.stays &= may_go_on && self.child.has_job();
                 self.refresh();
                 self.child.pass(signalled);
             }
-            Order::Exited(exit) => self.stays &= !self.child.has_exited(exit),
+            Order::Exited(exit) => {
+                self.child.has_exited(exit);
+                self.stays &= self.child.fatal_signal().is_none();
+            }
             Order::End => {
                 self.stays = false;
-                if !self.child.is_over() {
+                if self.child.has_job() {
                     self.refresh();
                     self.child.ask_to_end();
                 }
@@ -119,7 +129,12 @@ impl Supervisor {
     fn hear_the_rest(&mut self) {
         self.links.close();
         self.roster.hang_up();
-        for (link, heard) in &self.links.heard {
+        for (link, mut heard) in &self.links.heard {
+            if let Heard::Broken(error @ ConnectionError::Closed) = &mut heard
+                && self.roster.is_running(link)
+            {
+                *error = io::Error::other("it outlives the command").into();
+            }
             self.roster.hear(link, heard);
             self.roster.hang_up();
         }
