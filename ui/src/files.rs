@@ -70,11 +70,8 @@ impl Input {
         } else {
             match File::open(&self.path) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {
-                    let store = History::default_dir();
-                    return Err(self.failure(format!(
-                        "cannot read it: {error}; nor is it a program in the store {}",
-                        store.display(),
-                    )));
+                    let stored = why_not_stored(&self.path);
+                    return Err(self.failure(format!("cannot read it: {error}{stored}")));
                 }
                 file => file.map_err(Into::into).and_then(|file| Reader::new(file, source)),
             }
@@ -123,6 +120,14 @@ fn holds_frames(path: &Path) -> bool {
 fn is_stored(word: &Path) -> bool {
     let history = History::open(&History::default_dir());
     history.is_ok_and(|history| history.has(&word.to_string_lossy()))
+}
+
+/// The rest of an error about a missing file, for a user who has a store and may have meant that.
+fn why_not_stored(word: &Path) -> String {
+    let (dir, always) = (History::default_dir(), Period::new(None, None));
+    let read = || History::open(&dir)?.read(Some(&word.to_string_lossy()), &always);
+    let why = dir.exists().then(read).and_then(Result::err);
+    why.map(|why| format!("; nor is it a stored program: {why}")).unwrap_or_default()
 }
 
 impl From<HistoryError> for Error {

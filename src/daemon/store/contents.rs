@@ -14,7 +14,7 @@ use crate::stats::frame::Frame;
 use crate::stats::parse::{MAX_FRAME_BYTES, parse_frame};
 
 /// More than a full segment and the three records that one frame can take.
-const MOST_BYTES: u64 = FULL_BYTES + 4 * MAX_FRAME_BYTES as u64;
+pub(super) const MOST_BYTES: u64 = FULL_BYTES + 4 * MAX_FRAME_BYTES as u64;
 /// Enough for the base of most programs.
 const HEAD_BYTES: u64 = 16 << 10;
 /// Long enough for a write that is under way to end.
@@ -83,7 +83,7 @@ fn unpack(zstd: &mut DCtx, payload: &[u8], base: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// Also tells whether the file was written to in the last moments.
-fn first_bytes(dir: &Path, name: Name, most: u64) -> io::Result<(Vec<u8>, bool)> {
+pub(super) fn first_bytes(dir: &Path, name: Name, most: u64) -> io::Result<(Vec<u8>, bool)> {
     let file = match File::open(name.path(dir)) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok((Vec::new(), false)),
         file => file?,

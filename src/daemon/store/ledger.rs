@@ -1,16 +1,19 @@
 //! What the segments of a store take up, and which of them go first.
 
 use std::collections::BTreeMap;
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::folder::{self, LONGEST_SPAN_MS, Name};
-use super::{StoreError, unix_ms};
+use super::{StoreError, thinning, unix_ms};
 
 pub(super) struct Ledger {
     dir: PathBuf,
     segments: BTreeMap<Name, Entry>,
-    bytes: u64,
+    pub(super) bytes: u64,
+    /// The segments up to this one have had their turn to be thinned.
+    thinned: Bound<Name>,
 }
 
 struct Entry {
@@ -25,7 +28,12 @@ pub(super) fn on_disk(length: u64) -> u64 {
 
 impl Ledger {
     pub(super) fn of(dir: &Path) -> Result<Self, StoreError> {
-        let mut ledger = Self { dir: dir.to_owned(), segments: BTreeMap::new(), bytes: 0 };
+        let mut ledger = Self {
+            dir: dir.to_owned(),
+            segments: BTreeMap::new(),
+            bytes: 0,
+            thinned: Bound::Unbounded,
+        };
         for name in folder::segments(dir)? {
             let Ok(file) = name.path(dir).metadata() else { continue };
             let written_ms = file.modified().map_or(u64::MAX, unix_ms);
@@ -59,6 +67,21 @@ impl Ledger {
             self.delete(oldest)?;
         }
         Ok(())
+    }
+
+    /// Gives the next segment its turn, and tells whether there was one from before this time.
+    pub(super) fn thin_one_before(&mut self, unix_ms: u64) -> bool {
+        let next = self.segments.range((self.thinned, Bound::Unbounded)).next();
+        let Some((&name, &Entry { latest_ms, .. })) = next.filter(|(it, _)| it.start_ms < unix_ms)
+        else {
+            return false;
+        };
+        self.thinned = Bound::Excluded(name);
+        // One that cannot be thinned stays as it is, until it is the oldest.
+        if let Ok(Some(length)) = thinning::thin(&self.dir, name) {
+            self.enter(name, length, latest_ms);
+        }
+        true
     }
 
     /// Deletes the segments that have no frame from this time on.

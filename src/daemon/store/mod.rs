@@ -10,6 +10,7 @@ mod record;
 mod segment;
 #[cfg(test)]
 mod tests;
+mod thinning;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -28,6 +29,8 @@ use crate::stats::frame::Frame;
 /// Where a system service keeps its history.
 const SYSTEM_DIR: &str = "/var/lib/sparktop";
 const EXPIRY_INTERVAL: Duration = Duration::from_secs(1);
+/// Between two segments that are thinned, frames get their turn.
+const THINNING_PAUSE: Duration = Duration::from_millis(20);
 
 /// How much history is kept. The oldest goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,7 +83,7 @@ impl StoreError {
 /// The one writer of a store. It expires old frames by itself, also while no new ones come.
 pub struct Store {
     writer: Arc<Mutex<Writer>>,
-    /// The thread that expires, which ends when the sender is dropped.
+    /// The thread that thins and expires, which ends when the sender is dropped.
     sweeper: Option<(Sender<()>, JoinHandle<()>)>,
 }
 
@@ -92,8 +95,11 @@ impl Store {
         let (writer, (running, stopped)) = (Arc::new(Mutex::new(writer)), bounded(0));
         let swept = Arc::clone(&writer);
         let sweeper = thread::Builder::new().name("store".to_owned()).spawn(move || {
-            while stopped.recv_timeout(EXPIRY_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                swept.lock().unpoisoned().expire(now_ms());
+            let mut pause = EXPIRY_INTERVAL;
+            while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+                let mut writer = swept.lock().unpoisoned();
+                writer.expire(now_ms());
+                pause = if writer.thin_next(now_ms()) { THINNING_PAUSE } else { EXPIRY_INTERVAL };
             }
         });
         let sweeper = sweeper.map_err(StoreError::unusable(dir.as_ref()))?;

@@ -174,6 +174,28 @@ fn the_size_is_never_passed_and_the_newest_frames_stay() {
 }
 
 #[test]
+fn a_store_that_fills_up_thins_its_oldest_frames_first() {
+    let (dir, mut writer) = store(ROOMY);
+    write(&mut writer, "api", 0..6000);
+    let now_ms = START_MS + 6_000_000;
+    assert!(!writer.thin_next(now_ms));
+    drop(writer);
+
+    // Three of the ten segments must shrink to bring it under three quarters.
+    let max_bytes = ledger::Ledger::of(dir.path()).unwrap().bytes / 100 * 107;
+    // The second time stands for a restart, which changes nothing more.
+    for _ in 0..2 {
+        let mut writer = Writer::open(dir.path(), Limits { max_bytes, ..ROOMY }).unwrap();
+        while writer.thin_next(now_ms + 600_000) {}
+        let is_kept = |n: &u64| n.is_multiple_of(10) || n % 600 == 599 || *n >= 1800;
+        assert_eq!(read_all(&dir, "api"), ((0..6000).filter(is_kept).collect(), String::new()));
+    }
+    let mut writer = Writer::open(dir.path(), Limits { max_bytes: 1, ..ROOMY }).unwrap();
+    while writer.thin_next(now_ms + 600_000) {}
+    assert_eq!(read(&dir, "api", &between(2380, 2402)).0, [2380, 2390, 2399, 2400, 2401, 2402]);
+}
+
+#[test]
 fn a_store_that_is_removed_by_hand_comes_back_with_its_lock() {
     let (dir, mut writer) = store(ROOMY);
     write(&mut writer, "api", 0..3);

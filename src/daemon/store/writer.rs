@@ -17,6 +17,8 @@ use crate::stats::parse::{FrameError, Limit, MAX_FRAME_BYTES};
 
 /// A segment that has reached this size takes no more frames.
 pub(super) const FULL_BYTES: u64 = 4 << 20;
+/// So long, a segment keeps all its frames.
+const DETAILED_MS: u64 = 3_600_000;
 /// A frame whose own time is further than this from ours has a wrong clock, and is not just late.
 const CLOCK_TOLERANCE_MS: u64 = 30_000;
 
@@ -71,6 +73,13 @@ impl Writer {
         let _ = self.ledger.shrink_to(self.limits.max_bytes);
         let oldest_ms = now_ms.saturating_sub(self.span_ms() + CLOCK_TOLERANCE_MS);
         self.current.retain(|_, segment| segment.name.start_ms >= oldest_ms);
+    }
+
+    /// A store that is filling up gives up old detail before it gives up old times. Tells whether
+    /// there may be more to do.
+    pub(super) fn thin_next(&mut self, now_ms: u64) -> bool {
+        self.ledger.bytes > self.limits.max_bytes / 4 * 3
+            && self.ledger.thin_one_before(now_ms.saturating_sub(DETAILED_MS + LONGEST_SPAN_MS))
     }
 
     /// Segments are deleted whole, so each is a small part of either limit.

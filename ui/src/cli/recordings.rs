@@ -54,7 +54,7 @@ pub enum Recorded {
 #[derive(Args, Clone, Debug)]
 pub struct Recording {
     /// A recording, - for stdin, a store's folder, or the name, pid or id of a stored program
-    #[arg(value_name = "FILE|PROGRAM", required_unless_present_any = ["store", "source"])]
+    #[arg(value_name = "FILE|PROGRAM", required_unless_present_any = ["store", "source", "from", "until"])]
     pub file: Option<PathBuf>,
 
     /// Read only the source with this id, name or pid
@@ -71,7 +71,8 @@ pub struct Recording {
 
 #[derive(Args, Debug)]
 pub struct Stored {
-    /// List only the runs with this name, pid or id
+    /// List only the runs with this name, pid or id; or a store's folder
+    #[arg(value_name = "PROGRAM|DIR")]
     pub program: Option<String>,
 
     /// The folder of the history [default: the daemon's]

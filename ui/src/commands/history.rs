@@ -10,7 +10,11 @@ use crate::cli::{Format, Stored};
 use crate::console::Console;
 use crate::error::Error;
 
-pub fn run(stored: Stored, format: Option<Format>, console: &Console) -> Result<(), Error> {
+pub fn run(mut stored: Stored, format: Option<Format>, console: &Console) -> Result<(), Error> {
+    if stored.store.is_none() {
+        let folder = stored.program.take_if(|word| History::open(word.as_ref()).is_ok());
+        stored.store = folder.map(Into::into);
+    }
     let (dir, period) = (stored.store.unwrap_or_else(History::default_dir), stored.when.period());
     let range = period.in_store().map_err(HistoryError::from)?;
     let nothing = match (&stored.program, period.is_bounded()) {

@@ -31,7 +31,7 @@ fn objects(lines: &str) -> Vec<Value> {
 
 #[test]
 fn the_first_format_is_listed() {
-    let listed = run("history --store store-v1", 0);
+    let listed = run("history store-v1", 0);
     let wanted = "\
 FIRST (CET)                 LATEST                      ENDED     SIZE      PID  ID                NAME
 2026-01-15 03:00:00 +01:00  2026-01-15 03:00:00 +01:00  no     8.00KiB     4242  7b5506dd00cdf724  api
@@ -118,7 +118,7 @@ fn a_program_is_found_by_name_while_it_is_written_and_its_name_stays_text() {
         ended.stdout + &ended.stderr
     };
     assert!(at_home("report api --from 10m").contains("sparktop summary: api"));
-    for arguments in ["history", "report --source x"] {
+    for arguments in ["history", "report x", "replay --from 1h"] {
         assert!(at_home(arguments).contains("../\\u{1b}[2J"));
     }
 }
