@@ -57,7 +57,7 @@ pub(super) fn check_text(json: &[u8]) -> Result<(), Limit> {
         return Err(Limit::Bytes);
     }
     // Counting is much faster than following strings, and settles it for small frames.
-    if json.iter().filter(|byte| matches!(byte, b'{' | b'[')).count() <= Limit::Nesting.most() {
+    if memchr::memchr2_iter(b'{', b'[', json).count() <= Limit::Nesting.most() {
         return Ok(());
     }
     let (mut depth, mut quoted) = (0_usize, false);

@@ -35,7 +35,10 @@ pub fn parse_frame(json: &[u8]) -> Result<Frame, FrameError> {
         return Err(FrameError::NotAFrame("it is no JSON object".to_owned()));
     }
     limits::check_text(json).map_err(FrameError::PastLimit)?;
-    match serde_json::from_slice::<FrameData>(json) {
+    // One check of the whole text is quicker than serde's check of each key.
+    let parsed = str::from_utf8(json)
+        .map_or_else(|_| serde_json::from_slice::<FrameData>(json), serde_json::from_str);
+    match parsed {
         Ok(data) if data.version > FRAME_VERSION => {
             Err(FrameError::NewerVersion(data.version.into()))
         }
