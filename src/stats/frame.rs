@@ -330,9 +330,23 @@ pub struct Site {
     /// The longest poll seen, whether it was timed or watched by the timer.
     pub longest_run_ns: u64,
     /// How many of its polls were timed.
-    pub timed_runs: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timed_runs: Option<u64>,
     /// The sum of those polls' lengths.
-    pub timed_run_ns: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timed_run_ns: Option<u64>,
     /// The sum of the ready waits before those polls.
-    pub timed_wait_ns: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timed_wait_ns: Option<u64>,
+}
+
+impl Site {
+    /// Adds a poll that was timed, with the ready wait before it if that is known.
+    pub fn add_timed_run(&mut self, run_ns: u64, wait_ns: Option<u64>) {
+        let add = |sum: Option<u64>, more: u64| sum.unwrap_or(0).saturating_add(more);
+        self.longest_run_ns = self.longest_run_ns.max(run_ns);
+        self.timed_runs = Some(add(self.timed_runs, 1));
+        self.timed_run_ns = Some(add(self.timed_run_ns, run_ns));
+        self.timed_wait_ns = wait_ns.map(|wait_ns| add(self.timed_wait_ns, wait_ns));
+    }
 }

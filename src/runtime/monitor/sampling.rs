@@ -175,11 +175,7 @@ impl Profile {
                 Sample::Wait { wait_ns } => self.ready_wait.record(wait_ns),
                 Sample::Run { site, run_ns, wait_ns } => {
                     self.run.record(run_ns);
-                    let site = self.site(site);
-                    site.longest_run_ns = site.longest_run_ns.max(run_ns);
-                    site.timed_runs += 1;
-                    site.timed_run_ns += run_ns;
-                    site.timed_wait_ns = site.timed_wait_ns.saturating_add(wait_ns);
+                    self.site(site).add_timed_run(run_ns, Some(wait_ns));
                 }
             }
         }
@@ -193,7 +189,13 @@ impl Profile {
     }
 
     fn site(&mut self, id: SiteId) -> &mut Site {
-        self.sites.entry(id).or_insert_with(|| Site { site: id.name(), ..Site::default() })
+        self.sites.entry(id).or_insert_with(|| Site {
+            site: id.name(),
+            timed_runs: Some(0),
+            timed_run_ns: Some(0),
+            timed_wait_ns: Some(0),
+            ..Site::default()
+        })
     }
 
     pub(super) fn latencies(&self) -> Latencies {

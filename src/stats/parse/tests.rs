@@ -46,6 +46,7 @@ fn the_unknown_is_passed_over_and_the_absent_stays_absent() {
     assert_eq!((frame.get("tasks.runs"), frame.get("tasks.spawned")), (Some(0), None));
     assert_eq!((frame.processors[0].state, frame.processors[0].doing), (State::Unknown, None));
     assert_eq!(frame.sparks.as_ref().unwrap().sites[0].sparks(), 2);
+    assert_eq!(frame.sites[0].timed_runs, None);
     assert!(frame.latency.run.is_none() && frame.process.is_none());
 }
 

@@ -39,8 +39,9 @@ impl Baseline {
         for site in &frame.sites {
             let Some(Polls { was, longest_ns }) = self.polls.get_mut(&site.site) else { continue };
             let record = Some(site.longest_run_ns).filter(|&it| it > was.longest_run_ns);
-            let timed_ns = site.timed_run_ns.saturating_sub(was.timed_run_ns);
-            let mean = timed_ns.checked_div(site.timed_runs.saturating_sub(was.timed_runs));
+            let timed = more(was.timed_run_ns, site.timed_run_ns)
+                .zip(more(was.timed_runs, site.timed_runs));
+            let mean = timed.and_then(|(ns, runs)| ns.checked_div(runs));
             *longest_ns = record.max(mean).unwrap_or(0).max(*longest_ns);
             was.clone_from(site);
         }
@@ -88,16 +89,22 @@ impl Baseline {
                 site: now.site.clone(),
                 samples: now.samples.checked_sub(was.samples)?,
                 longest_run_ns: self.polls[&now.site].longest_ns,
-                timed_runs: now.timed_runs.checked_sub(was.timed_runs)?,
-                timed_run_ns: now.timed_run_ns.checked_sub(was.timed_run_ns)?,
-                timed_wait_ns: now.timed_wait_ns.checked_sub(was.timed_wait_ns)?,
+                timed_runs: more(was.timed_runs, now.timed_runs),
+                timed_run_ns: more(was.timed_run_ns, now.timed_run_ns),
+                timed_wait_ns: more(was.timed_wait_ns, now.timed_wait_ns),
             };
-            (site.samples > 0 || site.timed_runs > 0 || site.longest_run_ns > 0).then_some(site)
+            (site.samples > 0 || site.timed_runs > Some(0) || site.longest_run_ns > 0)
+                .then_some(site)
         };
         let mut sites: Vec<_> = later.sites.iter().filter_map(since).collect();
         sites.sort_by_key(|site| Reverse(site.samples));
         sites
     }
+}
+
+/// A site's sum may be absent until its first timed poll.
+fn more(was: Option<u64>, now: Option<u64>) -> Option<u64> {
+    now?.checked_sub(was.unwrap_or(0))
 }
 
 fn rise(was: &Counters, now: &Counters) -> Counters {

@@ -31,14 +31,15 @@ impl<'a> Window<'a> {
         let earlier: HashMap<&str, &Site> = earlier.map(|site| (&*site.site, site)).collect();
         let change = |site: &'a Site| {
             // A site is listed from its first sample on, so a new one began at zero.
-            let rise = |field: fn(&Site) -> u64| {
+            let rise = |field: fn(&Site) -> Option<u64>| {
                 self.elapsed_ns()?;
-                field(site).checked_sub(earlier.get(&*site.site).map_or(0, |was| field(was)))
+                field(site)?
+                    .checked_sub(earlier.get(&*site.site).and_then(|was| field(was)).unwrap_or(0))
             };
             let timed_runs = rise(|site| site.timed_runs);
             SiteChange {
                 site,
-                samples: rise(|site| site.samples),
+                samples: rise(|site| Some(site.samples)),
                 share: None,
                 timed_runs,
                 mean_run_ns: mean(rise(|site| site.timed_run_ns), timed_runs),

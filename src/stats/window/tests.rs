@@ -139,8 +139,8 @@ fn sites_are_ranked_by_the_window_and_not_by_their_totals() {
     let site = |name: &str, samples, timed_runs, timed_run_ns| Site {
         site: name.into(),
         samples,
-        timed_runs,
-        timed_run_ns,
+        timed_runs: Some(timed_runs),
+        timed_run_ns: Some(timed_run_ns),
         ..Site::default()
     };
     let earlier = FrameData { sites: vec![site("old", 90, 5, 500)], ..frame(1, &[]) };

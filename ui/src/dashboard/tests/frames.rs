@@ -64,9 +64,9 @@ pub fn rich(name: &str, processors: u32, culprit: &str) -> Vec<Update> {
         }
         for (site, weight) in frame.sites.iter_mut().zip([3, 1]) {
             site.samples += weight * 10;
-            site.timed_runs += weight * 25;
-            site.timed_run_ns += 90_000;
-            site.timed_wait_ns += 600_000;
+            *site.timed_runs.get_or_insert(0) += weight * 25;
+            *site.timed_run_ns.get_or_insert(0) += 90_000;
+            *site.timed_wait_ns.get_or_insert(0) += 600_000;
             site.longest_run_ns = 1200 * MS / weight.pow(8);
         }
     })
