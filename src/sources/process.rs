@@ -31,6 +31,7 @@ impl ProcessProbe {
         Some(Process {
             cpu_ns: process.accumulated_cpu_time().checked_mul(1_000_000),
             rss_bytes: Some(process.memory()).filter(|&bytes| bytes > 0),
+            ..Process::default()
         })
     }
 

@@ -129,6 +129,15 @@ catalogue! {
         TasksReady "tasks.ready" Count "Tasks waiting in a queue for a processor",
         SparksRemaining "sparks.remaining" Count "Sparks now in a pool",
         PreemptStandIns "preempt.stand_ins" Count "Stand-in threads now alive",
+        QueueGlobal "queue.global" Count "Tasks waiting in the one queue that all processors share",
+        ThreadsAlive "threads.alive" Count "Kernel threads now alive",
+        ThreadsRunnable "threads.runnable" Count "Those of them that are on a CPU or waiting for one",
+        ThreadsIdle "threads.idle" Count "Threads that the scheduler has put to sleep for lack of work",
+        ThreadsSpinning "threads.spinning" Count "Threads that are looking for work",
+        ProcessorsIdle "processors.idle" Count "Processors that have no work",
+        BlockingThreads "blocking.threads" Count "Threads in the pool for blocking calls",
+        BlockingIdle "blocking.idle" Count "Those of them that have nothing to do",
+        BlockingQueued "blocking.queued" Count "Blocking calls waiting for one of those threads",
     }
 }
 

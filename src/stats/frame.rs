@@ -130,6 +130,10 @@ pub struct FrameData {
     /// The sizes and fates of sampled sparks, once there have been sparks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sparks: Option<SparkProfile>,
+    /// What a reader should know to judge these numbers, a sentence each.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "tools", serde(default, deserialize_with = "super::parse::list"))]
+    pub notes: Vec<String>,
 }
 
 impl FrameData {
@@ -150,6 +154,7 @@ impl FrameData {
             latency: Latencies::default(),
             sites: Vec::new(),
             sparks: None,
+            notes: Vec::new(),
         }
     }
 
@@ -210,6 +215,9 @@ pub struct ProcessorData {
     /// The kernel's id for its thread.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tid: Option<u32>,
+    /// That thread's name, where the rows are a process's threads.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<Arc<str>>,
     /// What the scheduler says of it.
     #[cfg_attr(feature = "tools", serde(deserialize_with = "super::parse::state"))]
     pub state: State,
@@ -317,6 +325,15 @@ pub struct Process {
     /// Resident memory.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rss_bytes: Option<u64>,
+    /// How many cores' worth of time its control group may use, if that is limited.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu_quota: Option<f64>,
+    /// How long that group has been held back by its quota, summed over the CPUs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub throttled_ns: Option<u64>,
+    /// The CPUs that it may run on, as the kernel writes them: `0-3,8`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allowed_cpus: Option<String>,
 }
 
 /// What is known of the work from one spawn site or label. All of it is sampled.

@@ -68,10 +68,14 @@ impl Baseline {
         frame.outside = rise(&first.outside, &later.outside);
         frame.gauges = later.gauges.clone();
         frame.processors = window.processor_pairs().map(processor).collect();
-        frame.process = later.process.as_ref().map(|now| Process {
-            cpu_ns: first.process.as_ref().and_then(|was| now.cpu_ns?.checked_sub(was.cpu_ns?)),
-            rss_bytes: now.rss_bytes,
+        frame.process = later.process.as_ref().map(|now| {
+            let since = |of: fn(&Process) -> Option<u64>| {
+                of(now)?.checked_sub(of(first.process.as_ref()?)?)
+            };
+            let (cpu_ns, throttled_ns) = (since(|it| it.cpu_ns), since(|it| it.throttled_ns));
+            Process { cpu_ns, throttled_ns, ..now.clone() }
         });
+        frame.notes.clone_from(&later.notes);
         let latency = |kind: LatencyKind| kind.of(later)?.since(kind.of(first)?);
         frame.latency.ready_wait = latency(LatencyKind::ReadyWait);
         frame.latency.run = latency(LatencyKind::Run);

@@ -56,7 +56,7 @@ pub fn rich(name: &str, processors: u32, culprit: &str) -> Vec<Update> {
         frame.gauges.set(Gauge::TasksAlive, 500);
         frame.gauges.set(Gauge::TasksReady, wave * u64::from(processors));
         let cpu_ns = Some(frame.elapsed_ns * 3 / 2);
-        frame.process = Some(Process { cpu_ns, rss_bytes: Some(38 << 20) });
+        frame.process = Some(Process { cpu_ns, rss_bytes: Some(38 << 20), ..Process::default() });
         for (latency, base) in [(&mut frame.latency.ready_wait, 900), (&mut frame.latency.run, 40)]
         {
             let latency = latency.get_or_insert_with(Latency::default);
