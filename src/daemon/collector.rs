@@ -14,8 +14,9 @@ use crate::sources::process::ProcessProbe;
 use crate::sources::socket::{Connection, ConnectionError};
 use crate::stats::frame::Frame;
 
-/// How long a dump waits for fresh frames from all sources together.
+/// How long a dump waits for fresh frames from all sources together, and from each batch in any case.
 const PATIENCE: Duration = Duration::from_secs(1);
+const LEAST_PATIENCE: Duration = Duration::from_millis(100);
 /// The further connections that a dump has open at once.
 pub(super) const AT_ONCE: usize = 64;
 /// A publisher that ignores the interval is read no more often than this.
@@ -132,13 +133,15 @@ impl Collector {
         }
     }
 
-    /// Gets a frame of this moment from every source that answers. A new connection is sent one at
-    /// once, whatever the interval.
-    pub(super) fn refresh(&self) {
+    /// Gets a frame of this moment from every source that answers, and returns those that do not.
+    /// A new connection is sent one at once, whatever the interval.
+    pub(super) fn refresh(&self) -> Vec<Arc<Identity>> {
+        let mut mute = Vec::new();
         let followed = Vec::from_iter(self.followed.lock().unpoisoned().clone());
         let deadline = Instant::now() + PATIENCE;
         for batch in followed.chunks(AT_ONCE) {
             let calls = Vec::from_iter(batch.iter().map(|(socket, _)| Connection::open(socket)));
+            let deadline = deadline.max(Instant::now() + LEAST_PATIENCE);
             for (call, (_, source)) in calls.into_iter().zip(batch) {
                 let patience = deadline.saturating_duration_since(Instant::now());
                 if let Ok(mut call) = call
@@ -146,8 +149,11 @@ impl Collector {
                     && Identity::of(&frame.source, call.pid()) == *source.identity
                 {
                     self.take_in(frame, source);
+                } else {
+                    mute.push(Arc::clone(&source.identity));
                 }
             }
         }
+        mute
     }
 }

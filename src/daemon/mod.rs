@@ -31,7 +31,7 @@ use self::collector::Collector;
 pub use self::history::History;
 use self::http::Page;
 use self::notes::Notes;
-use self::roster::Standing;
+use self::roster::{Identity, Standing};
 use crate::sources::socket::Finder;
 use crate::stats::units::{self, printable};
 
@@ -65,25 +65,29 @@ impl Daemon {
 
     /// The summary of every source as of now, and a line about the daemon itself.
     pub fn dump(&self) -> String {
-        self.collector.refresh();
-        self.summary()
+        self.summary(&self.collector.refresh())
     }
 
     /// Stores a final frame of every source, and gives the same report as [`Self::dump`].
     pub fn finish(&self) -> String {
-        self.collector.refresh();
+        let mute = self.collector.refresh();
         self.collector.archive.close();
-        self.summary()
+        self.summary(&mute)
     }
 
-    fn summary(&self) -> String {
+    /// Numbers that are not of this moment are marked with their age.
+    fn summary(&self, mute: &[Arc<Identity>]) -> String {
         let status = self.collector.status(Instant::now());
         let mut text = String::new();
         for source in &status.sources {
             let _ = writeln!(text, "{}", source.frame);
-            if source.standing != Standing::Live {
+            let standing = match source.standing {
+                Standing::Live if mute.contains(&source.identity) => Standing::Silent,
+                standing => standing,
+            };
+            if standing != Standing::Live {
                 let age = units::time(units::nanoseconds(source.age));
-                let (name, meaning) = (&source.identity, source.standing.meaning());
+                let (name, meaning) = (&source.identity, standing.meaning());
                 let _ = writeln!(text, "sparktop: {name} {meaning}; these numbers are {age} old");
             }
             text.push('\n');

@@ -15,7 +15,7 @@ use super::roster::MOST_SOURCES;
 use crate::sources::socket::{Connection, Finder, complaint};
 
 const BETWEEN_SEARCHES: Duration = Duration::from_millis(400);
-/// How long a socket is left alone after it has sent junk or turned us away.
+/// How long a socket is left alone after it has sent junk, turned us away or found no room.
 const RESPITE: Duration = Duration::from_secs(5);
 /// Descriptors that followers must leave for clients, dumps, the store and the search.
 const RESERVED_FILES: usize = MOST_CLIENTS + AT_ONCE + 64;
@@ -94,12 +94,14 @@ impl Scout {
     }
 
     fn follow(&mut self, socket: &Path) -> io::Result<()> {
+        // Also without room, so that a dead program's socket is cleared and does not count as refused.
+        let connection = Connection::open(socket).inspect_err(|_| self.finder.forget(socket))?;
         if self.followers.len() >= self.capacity {
             let limit = if self.capacity < MOST_SOURCES { "`ulimit -n`" } else { "the daemon" };
             let reason = format!("{limit} allows for only {} sources", self.capacity);
-            return Err(io::Error::other(reason));
+            self.refuse(socket.to_owned(), reason, RESPITE);
+            return Ok(());
         }
-        let connection = Connection::open(socket).inspect_err(|_| self.finder.forget(socket))?;
         let (collector, path) = (Arc::clone(&self.collector), socket.to_owned());
         let follower = super::spawn("follower", move || collector.follow(&path, connection))?;
         self.followers.insert(socket.to_owned(), follower);

@@ -33,7 +33,7 @@ pub(super) fn grammar() -> Command {
     Daemon::augment_args(Command::new("daemon"))
         .about("Collect every program, keep history, and serve it to Prometheus")
         .after_help(EXAMPLES)
-        .arg(unused::shared("interval").default_value("1s"))
+        .arg(unused::shared("interval").default_value("2s"))
 }
 
 /// A bare port is on loopback.

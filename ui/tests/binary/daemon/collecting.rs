@@ -11,9 +11,10 @@ use sparktop::Cluster;
 use tempfile::tempdir;
 
 use super::child::in_child;
+use super::sandbox::shell;
 use super::{DAEMON_SUMMARY, Daemon, program, within};
 use crate::piped::{Piped, run};
-use crate::{ENDING_SIGNALS, SUMMARY, send, wait_for_text};
+use crate::{BINARY, ENDING_SIGNALS, SUMMARY, send, wait_for_text};
 
 #[test]
 fn it_follows_a_program_through_a_stop_a_kill_a_restart_and_an_end() {
@@ -64,9 +65,21 @@ fn a_signal_dumps_every_source_as_of_now_and_every_ending_prints_one_summary() {
 }
 
 #[test]
+fn a_stopped_program_holds_up_no_summary_and_its_numbers_are_marked_as_old() {
+    let root = tempdir().unwrap();
+    let (stopped, label) = program(root.path());
+    let (daemon, pid) = (Daemon::within(root.path(), "--interval 1h"), stopped.child.id());
+    daemon.wait_for_state(&label, "live");
+    send(pid, Signal::STOP);
+    wait_for_text("(stopped)", 1, || fs::read_to_string(format!("/proc/{pid}/status")).unwrap());
+    let log = daemon.end(Signal::TERM).stderr;
+    assert!(log.contains(&format!("(pid {pid}) does not answer; these numbers are")), "{log}");
+}
+
+#[test]
 fn its_interval_is_its_own_and_its_help_has_only_what_it_takes() {
     let help = run("daemon --help").stdout;
-    assert!(help.contains("[default: 1s]") && help.contains("--duration"), "{help}");
+    assert!(help.contains("[default: 2s]") && help.contains("--duration"), "{help}");
     assert!(!help.contains("--record") && !help.contains("--format"), "{help}");
 }
 
@@ -84,6 +97,27 @@ fn a_socket_that_sends_junk_is_named_and_harms_nobody() {
     fs::remove_file(junk).unwrap();
     daemon.wait_for("daemon_refusals", &[], |it| it == 0.0);
     daemon.wait_for_state(&label, "live");
+}
+
+#[test]
+fn past_its_limit_on_open_files_a_program_waits_for_its_turn() {
+    let root = tempdir().unwrap();
+    let mut programs = Vec::from_iter((0..9).map(|_| program(root.path())));
+    let mut command = shell("ulimit -n 210 && exec \"$0\" daemon --listen 0 --store store");
+    command.arg(BINARY).env("SPARKTOP_DIR", "sockets").current_dir(root.path());
+    let daemon = Daemon::start(&mut command);
+    daemon.wait_for("daemon_sources", &[], |it| it == 9.0);
+    let (_late, label) = program(root.path());
+    wait_for_text("`ulimit -n` allows for only 9 sources", 1, || daemon.log());
+    assert!(!daemon.get("/metrics").contains(&label));
+    // This one dies while it waits.
+    let (unlucky, _) = program(root.path());
+    daemon.wait_for("daemon_refusals", &[], |it| it == 2.0);
+    drop(unlucky);
+    daemon.wait_for("daemon_refusals", &[], |it| it == 1.0);
+    programs.pop();
+    daemon.wait_for_state(&label, "live");
+    daemon.wait_for("daemon_refusals", &[], |it| it == 0.0);
 }
 
 #[test]

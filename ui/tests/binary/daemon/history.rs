@@ -1,14 +1,16 @@
 //! The daemon and its disk.
 
-use std::fs;
+use std::time::Duration;
+use std::{fs, thread};
 
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, prlimit};
+use serde_json::Value;
 use tempfile::tempdir;
 
 use super::sandbox::{self, shell};
 use super::{Daemon, program, within};
 use crate::piped::Piped;
-use crate::{IDLE, pid, wait_for_text};
+use crate::{IDLE, pid, send, wait_for_text};
 
 #[test]
 fn a_second_daemon_is_refused_the_store_and_the_address() {
@@ -22,6 +24,51 @@ fn a_second_daemon_is_refused_the_store_and_the_address() {
         assert!(second.stderr.contains(wanted), "{second:?}");
     }
     assert_eq!(first.get("/healthz"), "ok\n");
+}
+
+#[test]
+fn every_stored_frame_outlives_kills_at_random_moments() {
+    let (root, seed) = (tempdir().unwrap(), fastrand::u64(..));
+    let mut random = fastrand::Rng::with_seed(seed);
+    let _programs = [(); 3].map(|()| program(root.path()));
+    let mut promised = 0;
+    for round in 0..12 {
+        // Every other daemon dies while it starts.
+        let arguments = "daemon --listen 0 --store store --interval 10ms";
+        let process = if round % 2 == 1 {
+            Piped::start(&mut within(root.path(), arguments))
+        } else {
+            let daemon = Daemon::start(&mut within(root.path(), arguments));
+            promised += daemon.wait_for("daemon_frames_stored_total", &[], |it| it > 10.0) as usize;
+            daemon.process
+        };
+        thread::sleep(Duration::from_micros(random.u64(..30_000)));
+        send(process.child.id(), Signal::KILL);
+        assert_eq!(process.end().status, None, "seed {seed}");
+
+        let read = Piped::start(&mut within(root.path(), "export store --to csv")).end();
+        assert_eq!(read.status, Some(0), "seed {seed}: {}", read.stderr);
+        let frames = read.stdout.lines().filter(|row| row.contains(",total,")).count();
+        assert!(frames >= promised, "seed {seed}: {frames} frames of {promised}");
+    }
+}
+
+#[test]
+fn a_program_s_history_can_be_read_meanwhile_and_ends_with_its_last_frame() {
+    let root = tempdir().unwrap();
+    let ((program, label), daemon) = (program(root.path()), Daemon::within(root.path(), ""));
+    let latest = || {
+        let arguments = "report bursty --store store --format json";
+        let report = Piped::start(&mut within(root.path(), arguments)).end();
+        serde_json::from_str::<Value>(&report.stdout).unwrap_or_else(|_| panic!("{report:?}"))
+    };
+    daemon.wait_for("daemon_frames_stored_total", &[], |it| it > 0.0);
+    let running = latest();
+    assert!(running["last"] == false && running["process"]["rss_bytes"].as_u64() > Some(0));
+    send(program.child.id(), Signal::TERM);
+    daemon.wait_for_state(&label, "ended");
+    daemon.end(Signal::TERM);
+    assert_eq!(latest()["last"], true);
 }
 
 /// The daemon has a program, and a disk that refuses with `cause` until `make_room` is called.
