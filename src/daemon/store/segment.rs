@@ -1,11 +1,9 @@
 //! The segment that a source's frames are going to.
 //!
-//! # Note "Base"
-//!
-//! A frame is mostly the same text as the one before. But if it were compressed against that one,
-//! damage to a record would lose all later ones. So each is compressed against the segment's *base*,
-//! a copy of its first frame. The base is stored on both sides of that frame and again now and then,
-//! and any one copy will do.
+//! Note "Base": a frame is mostly the same text as the one before. But if it were compressed
+//! against that one, damage to a record would lose all later ones. So each is compressed against
+//! the segment's *base*, a copy of its first frame. The base is stored on both sides of that frame
+//! and again now and then, and any one copy will do.
 
 use std::io;
 

@@ -21,7 +21,8 @@ pub(super) fn of_frame(frame: &Frame, json_bytes: usize) -> usize {
         + of_list(&frame.processors)
         + thefts.flatten().map(|victims| of_map(victims.len())).sum::<usize>()
         + of_list(&frame.sites)
-        + NAME * frame.sites.len()
+        + of_list(&frame.notes)
+        + NAME * (frame.processors.len() + frame.sites.len() + frame.notes.len())
         + sparks.sum::<usize>()
 }
 

@@ -71,6 +71,7 @@ fn endless_sources_are_refused() {
     for rest in [
         "\"seq\":0".to_owned(),
         list("processors", "{}", 1025),
+        list("notes", r#""a""#, 1025),
         list("processors", r#"{"stolen_from":{"0":1},"sparks_stolen_from":{"0":1}}"#, 1025),
         format!("\"sparks\":{{{}}}", list("sites", fates, 1025)),
     ] {
