@@ -4,8 +4,11 @@
 pub use crate::daemon::{Daemon, History, store};
 pub use crate::runtime::{MAX_PROCESSORS, TALLY_INTERVALS, check_environment};
 pub use crate::sources::job::job_members;
+pub use crate::sources::neighbours::{Neighbour, neighbours};
+pub use crate::sources::os::{OsError, OsSampler};
 pub use crate::sources::process::ProcessProbe;
 pub use crate::sources::recording;
+pub use crate::sources::relay::Relay;
 pub use crate::sources::socket::{
     Connection, ConnectionError, KeepOpen, Program, Rendezvous, Survey, TargetError, find_program,
 };

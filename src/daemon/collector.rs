@@ -10,9 +10,10 @@ use super::archive::{Archive, Tally, Ticket};
 use super::notes::Notes;
 use super::roster::{Identity, Roster, Sighting, Standing};
 use crate::lock::Unpoisoned;
+use crate::sources::os::OsSampler;
 use crate::sources::process::ProcessProbe;
 use crate::sources::socket::{Connection, ConnectionError};
-use crate::stats::frame::Frame;
+use crate::stats::frame::{Frame, Source};
 
 /// How long a dump waits for fresh frames from all sources together, and from each batch in any case.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -54,6 +55,17 @@ struct Intake {
     probe: Option<ProcessProbe>,
 }
 
+impl Followed {
+    fn new(source: &Source, peer: Option<u32>) -> Self {
+        let probe = peer.filter(|_| !source.is_relayed()).map(ProcessProbe::new);
+        Self {
+            identity: Arc::new(Identity::of(source, peer)),
+            ticket: Ticket::default(),
+            intake: Mutex::new(Some(Intake { probe })),
+        }
+    }
+}
+
 impl Collector {
     pub(super) fn new(interval: Duration, archive: Archive, notes: Notes) -> Self {
         let (roster, followed, refused) = Default::default();
@@ -82,22 +94,42 @@ impl Collector {
         };
         // Nothing is written to a socket before it has proved to be a publisher's.
         from.ask_for(self.interval);
-        let followed = Arc::new(Followed {
-            identity: Arc::new(Identity::of(&first.source, from.pid())),
-            ticket: Ticket::default(),
-            intake: Mutex::new(Some(Intake { probe: from.pid().map(ProcessProbe::new) })),
-        });
-        let who = &followed.identity;
+        let followed = Arc::new(Followed::new(&first.source, from.pid()));
         self.followed.lock().unpoisoned().insert(socket.to_owned(), Arc::clone(&followed));
-        self.notes.say(&format!("{who} {}", Standing::Live.meaning()));
-
+        self.greet(&followed);
         let outcome = self.relay(first, &mut from, &followed);
         self.followed.lock().unpoisoned().remove(socket);
-        followed.intake.lock().unpoisoned().take();
+        self.part(&followed);
+        outcome
+    }
+
+    /// Collects the kernel's view of a process until that ends.
+    pub(super) fn follow_process(&self, mut sampler: OsSampler) {
+        sampler.set_interval(self.interval);
+        let mut frame = sampler.sample();
+        let followed = Followed::new(&frame.source, None);
+        self.greet(&followed);
+        while !frame.last {
+            self.take_in(frame, &followed);
+            while let Some(wait) = sampler.due().checked_duration_since(Instant::now()) {
+                thread::sleep(wait);
+            }
+            frame = sampler.sample();
+        }
+        self.take_in(frame, &followed);
+        self.part(&followed);
+    }
+
+    fn greet(&self, source: &Followed) {
+        self.notes.say(&format!("{} {}", source.identity, Standing::Live.meaning()));
+    }
+
+    fn part(&self, source: &Followed) {
+        let who = &source.identity;
+        source.intake.lock().unpoisoned().take();
         if let Some(standing) = self.roster.lock().unpoisoned().part(who, Instant::now()) {
             self.notes.say(&format!("{who} {}", standing.meaning()));
         }
-        outcome
     }
 
     fn relay(&self, first: Frame, from: &mut Connection, to: &Followed) -> Result<(), String> {
@@ -124,7 +156,9 @@ impl Collector {
     fn take_in(&self, mut frame: Frame, source: &Followed) {
         let mut intake = source.intake.lock().unpoisoned();
         let Some(Intake { probe }) = &mut *intake else { return };
-        frame.process = probe.as_mut().and_then(ProcessProbe::read);
+        if let Some(probe) = probe {
+            frame.process = probe.read();
+        }
         let frame = Arc::new(frame);
         let is_news =
             self.roster.lock().unpoisoned().hear(&source.identity, &frame, Instant::now());

@@ -32,6 +32,7 @@ pub use self::history::History;
 use self::http::Page;
 use self::notes::Notes;
 use self::roster::{Identity, Standing};
+use crate::sources::os::OsSampler;
 use crate::sources::socket::Finder;
 use crate::stats::units::{self, printable};
 
@@ -56,6 +57,12 @@ impl Daemon {
         let served = Arc::clone(&collector);
         http::start(listener, move |path| page(path, &served))?;
         Ok(Self { collector, notes: noted })
+    }
+
+    /// Also collects the kernel's view of a process, which need not publish.
+    pub fn follow(&self, process: OsSampler) -> io::Result<()> {
+        let collector = Arc::clone(&self.collector);
+        spawn("sampler", move || collector.follow_process(process)).map(drop)
     }
 
     /// Lines for its log, safe to print.

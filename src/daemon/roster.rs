@@ -30,7 +30,7 @@ impl Identity {
     pub(super) fn of(source: &Source, pid: Option<u32>) -> Self {
         let [name, id, runtime] =
             [&source.name, &source.id, &source.runtime].map(|text| tamed(text));
-        Self { name, pid: pid.or(source.pid), id, runtime }
+        Self { name, pid: source.process_behind(pid).or(source.pid), id, runtime }
     }
 }
 
@@ -111,6 +111,12 @@ impl Roster {
             Some(known) if known.frame.elapsed_ns > frame.elapsed_ns && !frame.last => {
                 return false;
             }
+            // A relay repeats its latest frame while its program is silent.
+            Some(known)
+                if frame.source.is_relayed() && known.frame.seq == frame.seq && !frame.last =>
+            {
+                return false;
+            }
             Some(_) => {}
             None => {
                 if !self.make_room() {
@@ -142,7 +148,11 @@ impl Roster {
             let standing = match entry.left {
                 Some(_) if entry.frame.last => Standing::Ended,
                 Some(_) => Standing::Gone,
-                None if age > interval + LATE => Standing::Silent,
+                None if age
+                    > interval.max(Duration::from_nanos(entry.frame.interval_ns)) + LATE =>
+                {
+                    Standing::Silent
+                }
                 None => Standing::Live,
             };
             let (identity, frame) = (Arc::clone(identity), Arc::clone(&entry.frame));

@@ -172,6 +172,12 @@ pub fn check_environment() -> Result<(), BuildError> {
     Builder::default().resolve().map(drop)
 }
 
+/// Who may watch a source that no builder configures.
+#[cfg(feature = "tools")]
+pub(crate) fn default_audience() -> Audience {
+    Builder::default().resolve().map_or(Audience::Nobody, |settings| settings.audience)
+}
+
 fn within<T>(name: &'static str, value: T, range: RangeInclusive<T>) -> Result<T, BuildError>
 where
     T: PartialOrd + Debug,

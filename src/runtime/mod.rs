@@ -21,6 +21,8 @@ mod sync;
 mod task;
 mod worker;
 
+#[cfg(feature = "tools")]
+pub(crate) use self::builder::default_audience;
 pub use builder::{BuildError, Builder};
 #[cfg(feature = "tools")]
 pub use builder::{MAX_PROCESSORS, TALLY_INTERVALS, check_environment};

@@ -1,6 +1,10 @@
 //! What the tools learn about a program from outside its runtime.
 
+mod cgroup;
 pub(crate) mod job;
+pub(crate) mod neighbours;
+pub(crate) mod os;
 pub(crate) mod process;
 pub mod recording;
+pub(crate) mod relay;
 pub(crate) mod socket;

@@ -1,8 +1,15 @@
-//! A whole process's CPU time and memory, which the tools add to the frames of a live program.
+//! What a whole process uses and may use, which the tools add to the frames of a live program.
+
+use std::time::{Duration, Instant};
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
+use super::cgroup::Quotas;
 use crate::stats::frame::Process;
+use crate::stats::units::nanoseconds;
+
+/// Quotas seldom change, and finding them takes several files.
+const QUOTAS_LAST: Duration = Duration::from_secs(2);
 
 /// Reads one process, and never lists the others or its threads.
 #[derive(Debug)]
@@ -10,12 +17,15 @@ pub struct ProcessProbe {
     pid: Pid,
     /// `None` on a system that sysinfo cannot read.
     system: Option<System>,
+    /// Tells the process from a later one of its pid.
+    start_time: Option<u64>,
+    quotas: Option<(Instant, Quotas)>,
 }
 
 impl ProcessProbe {
     /// A probe for the process with this id.
     pub fn new(pid: u32) -> Self {
-        Self { pid: Pid::from_u32(pid), system: System::new().ok() }
+        Self { pid: Pid::from_u32(pid), system: System::new().ok(), start_time: None, quotas: None }
     }
 
     /// Whether a signal or a debugger has stopped it.
@@ -27,11 +37,20 @@ impl ProcessProbe {
     /// What it uses now, or `None` if it is gone or hidden. Until its parent has waited for it, one
     /// that has ended still tells its CPU time.
     pub fn read(&mut self) -> Option<Process> {
+        let pid = self.pid.as_u32();
+        let exact_cpu_ns = crate::sys::cpu_time_of(pid).map(nanoseconds);
         let process = self.refresh()?;
+        let cpu_ns = exact_cpu_ns.or(process.accumulated_cpu_time().checked_mul(1_000_000));
+        let rss_bytes = Some(process.memory()).filter(|&bytes| bytes > 0);
+        // One that has ended has left its group.
+        self.quotas.take_if(|(found, _)| found.elapsed() > QUOTAS_LAST && rss_bytes.is_some());
+        let (_, quotas) = self.quotas.get_or_insert_with(|| (Instant::now(), Quotas::of(pid)));
         Some(Process {
-            cpu_ns: process.accumulated_cpu_time().checked_mul(1_000_000),
-            rss_bytes: Some(process.memory()).filter(|&bytes| bytes > 0),
-            ..Process::default()
+            cpu_ns,
+            rss_bytes,
+            cpu_quota: quotas.cores,
+            throttled_ns: quotas.throttled_ns(),
+            allowed_cpus: allowed_cpus(pid).map(|cpus| as_ranges(&cpus)),
         })
     }
 
@@ -39,15 +58,41 @@ impl ProcessProbe {
         let system = self.system.as_mut()?;
         let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu().with_memory();
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&[self.pid]), true, wanted);
-        system.process(self.pid)
+        let process = system.process(self.pid)?;
+        (*self.start_time.get_or_insert(process.start_time()) == process.start_time())
+            .then_some(process)
     }
+}
+
+#[cfg(target_os = "linux")]
+fn allowed_cpus(pid: u32) -> Option<Vec<usize>> {
+    use rustix::thread::{CpuSet, Pid, sched_getaffinity};
+
+    let allowed = sched_getaffinity(Some(Pid::from_raw(pid.try_into().ok()?)?)).ok()?;
+    Some((0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).collect())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn allowed_cpus(_: u32) -> Option<Vec<usize>> {
+    None
+}
+
+fn as_ranges(cpus: &[usize]) -> String {
+    let ranges = cpus.chunk_by(|one, next| one + 1 == *next).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    });
+    Vec::from_iter(ranges).join(",")
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::{Duration, Instant};
-
     use super::*;
+
+    #[test]
+    fn cpus_are_written_as_the_kernel_does() {
+        assert_eq!(as_ranges(&[0, 1, 2, 3, 8, 10, 11]), "0-3,8,10-11");
+    }
 
     #[test]
     fn cpu_time_rises_while_this_process_computes() {

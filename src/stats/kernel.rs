@@ -32,19 +32,35 @@ impl KernelThread {
         Some(Self { tid, folder: Path::new("/proc").join(pid_task_tid) })
     }
 
+    pub(crate) fn in_folder(tid: u32, folder: PathBuf) -> Self {
+        Self { tid, folder }
+    }
+
     pub(crate) fn read(&self) -> KernelView {
-        let mut view = KernelView {
-            state: self.file("stat").and_then(|stat| parse_state(&stat)),
-            counters: Counters::default(),
-        };
+        let state = self.file("stat").and_then(|stat| parse_state(&stat));
+        let mut counters = Counters::default();
+        self.refresh(&mut counters);
+        KernelView { state, counters }
+    }
+
+    /// Brings an earlier reading up to date. No counter falls or goes missing.
+    pub(crate) fn refresh(&self, counters: &mut Counters) {
+        let mut fresh = Counters::default();
         if let Some(schedstat) = self.file("schedstat") {
-            parse_schedstat(&schedstat, &mut view.counters);
+            parse_schedstat(&schedstat, &mut fresh);
         }
+        // A thread that has not run has not switched either, and the next file is the dearest.
+        let cpu_ns = fresh.get(Counter::OsCpu);
+        let is_known = cpu_ns.is_some()
+            && cpu_ns == counters.get(Counter::OsCpu)
+            && counters.get(Counter::OsSwitchesForced).is_some();
         // Kernels without scheduler debugging lack `sched`, and with it the migrations.
-        if let Some(text) = self.file("sched").or_else(|| self.file("status")) {
-            parse_named_lines(&text, &mut view.counters);
+        if !is_known && let Some(text) = self.file("sched").or_else(|| self.file("status")) {
+            parse_named_lines(&text, &mut fresh);
         }
-        view
+        for (counter, value) in fresh.iter() {
+            counters.set(counter, value.max(counters.get(counter).unwrap_or(0)));
+        }
     }
 
     /// The kernel makes each of these files whole at the first read, and each fits the buffer.
@@ -56,7 +72,7 @@ impl KernelThread {
 }
 
 /// The state follows the thread's name, which may itself hold a `)`.
-fn parse_state(stat: &str) -> Option<OsState> {
+pub(crate) fn parse_state(stat: &str) -> Option<OsState> {
     match stat.rsplit_once(')')?.1.trim_start().chars().next()? {
         'R' => Some(OsState::Running),
         'S' | 'I' => Some(OsState::Sleeping),

@@ -96,7 +96,10 @@ impl Survey {
         let pid = connection.as_ref().ok().and_then(Connection::pid);
         let pid = pid.or_else(|| socket_file::pid_in_name(&socket));
         match connection.map(|mut connection| connection.receive(patience)) {
-            Ok(Ok(frame)) => self.programs.push(Program { socket, pid, frame }),
+            Ok(Ok(frame)) => {
+                let pid = frame.as_ref().map_or(pid, |it| it.source.process_behind(pid));
+                self.programs.push(Program { socket, pid, frame });
+            }
             Ok(Err(error)) => self.refusals.push((socket, error.to_string())),
             // Its backlog is full.
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {

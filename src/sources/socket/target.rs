@@ -6,8 +6,18 @@ use super::{Program, Survey};
 
 /// Says what was found in place of exactly one program. It may hold other programs' text.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct TargetError(String);
+#[error("{text}")]
+pub struct TargetError {
+    text: String,
+    found: usize,
+}
+
+impl TargetError {
+    /// Whether nothing was found, as against too much.
+    pub fn is_absence(&self) -> bool {
+        self.found == 0
+    }
+}
 
 /// `target` is a pid, a cluster's name, both as `PID/NAME`, or a source id.
 pub fn find_program(target: &str) -> Result<Program, TargetError> {
@@ -29,13 +39,14 @@ pub fn find_program(target: &str) -> Result<Program, TargetError> {
         let is_wanted = |it: &mut Program| [it.name(), it.id()].contains(&Some(target));
         found.extend(survey.programs.extract_if(.., is_wanted));
         if found.is_empty() {
-            return Err(TargetError(not_found(target, &survey)));
+            return Err(TargetError { text: not_found(target, &survey), found: 0 });
         }
     }
     match <[Program; 1]>::try_from(found) {
         Ok([program]) => Ok(program),
         Err(several) => {
-            Err(TargetError(format!("`{target}` could be any of: {}", choices(&several))))
+            let text = format!("`{target}` could be any of: {}", choices(&several));
+            Err(TargetError { text, found: several.len() })
         }
     }
 }

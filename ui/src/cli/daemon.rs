@@ -25,6 +25,10 @@ pub struct Daemon {
     #[arg(long, value_name = "DIR")]
     pub store: Option<PathBuf>,
 
+    /// Also collect the threads of this process, which need not publish; can be repeated
+    #[arg(long, value_name = "PID", action = clap::ArgAction::Append)]
+    pub pid: Vec<u32>,
+
     #[command(flatten)]
     pub retention: Retention,
 }

@@ -7,7 +7,7 @@ use crossbeam_channel::{after, never, select_biased};
 use signal_hook::consts::SIGXFSZ;
 use sparktop::tools::store::Store;
 use sparktop::tools::units::printable;
-use sparktop::tools::{Daemon, History};
+use sparktop::tools::{Daemon, History, OsSampler};
 
 use crate::cli::{self, Options};
 use crate::console::{Console, Event, TerminalEvent, stop_until_continued};
@@ -17,6 +17,8 @@ pub fn run(chosen: &cli::Daemon, options: &Options, console: &Console) -> Result
     // A limit on the size of files is then a failed write, like a full disk.
     signal_hook::flag::register(SIGXFSZ, Arc::default())
         .map_err(Error::cannot("handle signals"))?;
+    let processes: Result<Vec<_>, _> = chosen.pid.iter().copied().map(OsSampler::open).collect();
+    let processes = processes.map_err(|error| Error::Failed(error.to_string()))?;
     let dir = chosen.store.clone().unwrap_or_else(Store::default_dir);
     let history = History::open(dir.clone(), chosen.retention.limits())
         .map_err(|error| Error::Failed(error.to_string()))?;
@@ -25,6 +27,9 @@ pub fn run(chosen: &cli::Daemon, options: &Options, console: &Console) -> Result
     let listener = TcpListener::bind(chosen.listen).map_err(cannot_listen)?;
     let address = listener.local_addr().map_err(cannot_listen)?;
     let daemon = Daemon::start(listener, history, options.interval)
+        .and_then(|daemon| {
+            processes.into_iter().try_for_each(|it| daemon.follow(it)).map(|()| daemon)
+        })
         .map_err(Error::cannot("start a thread"))?;
     console.report(format!("sparktop: listening on http://{address}"));
     console.report(printable(&format!("sparktop: keeping history in {}", dir.display())));

@@ -1,5 +1,6 @@
 //! What each command does.
 
+mod attach;
 mod daemon;
 mod history;
 mod list;
@@ -7,13 +8,12 @@ mod pick;
 mod recordings;
 mod workloads;
 
-use sparktop::tools::find_program;
-
+use self::attach::Target;
 use self::pick::Pick;
 use crate::cli::{Command, Format, Options, Watch};
 use crate::console::{Console, Screen};
 use crate::error::Error;
-use crate::source::{Attached, Launched, RunningWorkload};
+use crate::source::{Launched, RunningWorkload};
 use crate::{output, session};
 
 pub fn run(command: Command, options: &Options, console: &Console) -> Result<(), Error> {
@@ -23,14 +23,7 @@ pub fn run(command: Command, options: &Options, console: &Console) -> Result<(),
         Command::Daemon(chosen) => daemon::run(&chosen, options, console)?,
         Command::Workloads => workloads::list(options.format, console),
         Command::List { verbose } => list::run(options.format, verbose, console),
-        Command::Attach { target } => {
-            let format = output::choose_format(options.format)?;
-            let program =
-                find_program(&target).map_err(|error| Error::Failed(error.to_string()))?;
-            let source = Attached::start(program, options.interval, format == Format::Tui)?;
-            let output = output::open(format, options, console)?;
-            session::run(|| Ok(source), output, options, console)?;
-        }
+        Command::Attach { target } => attach::run(&target, options, console)?,
         Command::Run(run) => {
             let format = output::choose_format(options.format)?;
             let start = || Launched::start(&run, format, options.interval, console);
@@ -46,9 +39,11 @@ pub fn run(command: Command, options: &Options, console: &Console) -> Result<(),
             let output = Box::new(output::Tui::new(screen, console));
             match pick {
                 Pick::Workload(it) => watch(Watch::with_defaults(it), output, options, console)?,
-                Pick::Program(program) => {
-                    let start = || Attached::start(*program, options.interval, true);
-                    session::run(start, output, options, console)?;
+                Pick::Program(it) => {
+                    Target::Publisher(it).watch(Format::Tui, output, options, console)?
+                }
+                Pick::Process(it) => {
+                    Target::process(it.pid)?.watch(Format::Tui, output, options, console)?
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! Bare `sparktop`: asks which program to watch, or which workload to run.
 
 use sparktop::tools::units::{or_absent, printable, time};
-use sparktop::tools::{Program, Survey};
+use sparktop::tools::{Neighbour, Program, Survey, neighbours};
 use sparktop_workloads::{WORKLOADS, Workload};
 
 use crate::console::{Console, Event, Screen};
@@ -11,15 +11,20 @@ use crate::error::Error;
 pub enum Pick {
     Program(Box<Program>),
     Workload(&'static Workload),
+    Process(Neighbour),
 }
 
 /// `None` if the user leaves without choosing.
 pub fn ask(screen: &mut Screen, console: &Console) -> Result<Option<Pick>, Error> {
-    let programs = Survey::of_machine().programs.into_iter().map(Box::new).map(Pick::Program);
-    let mut picks = Vec::from_iter(programs.chain(WORKLOADS.iter().map(Pick::Workload)));
+    let (programs, mut processes) = (Survey::of_machine().programs, neighbours());
+    processes.retain(|process| programs.iter().all(|program| program.pid != Some(process.pid)));
+    let mut picks = Vec::from_iter(programs.into_iter().map(Box::new).map(Pick::Program));
+    picks.extend(WORKLOADS.iter().map(Pick::Workload));
+    picks.extend(processes.into_iter().map(Pick::Process));
     let describe = |pick: &Pick| match pick {
         Pick::Program(program) => program_choice(program),
         Pick::Workload(workload) => choice(workload),
+        Pick::Process(process) => process_choice(process),
     };
     let mut picker = Picker::new(picks.iter().map(describe).collect());
     loop {
@@ -52,6 +57,15 @@ fn program_choice(program: &Program) -> Choice {
         name: or_absent(program.name(), printable),
         about: format!("A program running as pid {pid}"),
         detail,
+        command: format!("sparktop attach {pid}"),
+    }
+}
+
+fn process_choice(Neighbour { pid, name, command }: &Neighbour) -> Choice {
+    Choice {
+        name: printable(name),
+        about: format!("Process {pid}: {}", printable(command)),
+        detail: "It publishes nothing, so you see its threads as the kernel does.".to_owned(),
         command: format!("sparktop attach {pid}"),
     }
 }

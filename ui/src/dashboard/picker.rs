@@ -9,19 +9,21 @@ use ratatui::text::Line;
 
 use super::chrome::{self, Hint};
 use super::keys;
-use super::state::{Action, List, Motion};
+use super::state::{Action, Edit, List, Motion};
 use super::widgets::{Canvas, Cell, Column, Table, Targets, table_height, text};
 use crate::look::palette::{ACCENT, FLOW, GREEN, MUTED};
 
+const MOST_ROWS: usize = 30;
 const WIDEST: u16 = 104;
 const LOGO: [&str; 3] = [
     "╭── ╭─╮ ╭─╮ ╭─╮ │ │ ─┬─ ╭─╮ ╭─╮",
     "╰─╮ ├─╯ ├─┤ ├┬╯ ├┬╯  │  │ │ ├─╯",
     "──╯ │   │ │ │╰─ │╰─  │  ╰─╯ │  ",
 ];
-const HINTS: [Hint; 3] = [
+const HINTS: [Hint; 4] = [
     Hint { key: "Enter", word: "run", action: Action::Accept },
     Hint { key: "↑↓", word: "select", action: Action::Move(Motion::Rows(1)) },
+    Hint { key: "/", word: "find a process", action: Action::Filter },
     Hint { key: "q", word: "quit", action: Action::Quit },
 ];
 
@@ -43,23 +45,34 @@ pub enum Picked {
 pub struct Picker {
     choices: Vec<Choice>,
     list: List,
+    /// The choice on the selected row, which a filter or an order moves.
+    selected: Option<usize>,
+    typing: bool,
     targets: Targets,
 }
 
 impl Picker {
     pub fn new(choices: Vec<Choice>) -> Self {
-        Self { choices, list: List::default(), targets: Targets::default() }
+        Self {
+            choices,
+            list: List::default(),
+            selected: None,
+            typing: false,
+            targets: Targets::default(),
+        }
     }
 
     pub fn input(&mut self, input: &Input) -> Option<Picked> {
-        let selected = self.list.selected();
-        match keys::action(input, false, &self.targets)? {
+        match keys::action(input, self.typing, &self.targets)? {
+            Action::Back if std::mem::take(&mut self.typing) => self.list.edit_filter(Edit::Clear),
             Action::Quit | Action::Back => return Some(Picked::Nothing),
-            Action::Accept => return Some(Picked::Choice(selected)),
-            Action::Move(Motion::To(row)) if row == selected && input.is_mouse() => {
-                return Some(Picked::Choice(selected));
+            Action::Accept => return self.selected.map(Picked::Choice),
+            Action::Move(Motion::To(row)) if row == self.list.selected() && input.is_mouse() => {
+                return self.selected.map(Picked::Choice);
             }
             Action::Move(motion) => self.list.move_by(motion),
+            Action::Filter => self.typing = true,
+            Action::Edit(edit) => self.list.edit_filter(edit),
             _ => {}
         }
         None
@@ -72,7 +85,7 @@ impl Picker {
     fn lay_out(&mut self, canvas: &mut Canvas, area: Rect) {
         let [body, footer] = Layout::vertical([Fill(1), Length(1)]).areas(area);
         let [body] = Layout::horizontal([Max(WIDEST)]).flex(Flex::Center).areas(body);
-        let rows = table_height(self.choices.len());
+        let rows = table_height(self.choices.len().min(MOST_ROWS));
         let heading_height = if body.height >= rows + 10 { 5 } else { 1 };
         let detail_height = if body.height >= 14 { 5 } else { 0 };
         let parts = Layout::vertical([Length(heading_height), Max(rows), Length(detail_height)]);
@@ -80,12 +93,18 @@ impl Picker {
 
         draw_heading(canvas, heading);
         let columns = vec![
-            Column::text("name", 11, |it: &&Choice| Cell::text(&it.name, GREEN)),
-            Column::text("what it does", 10, |it: &&Choice| Cell::plain(&it.about)).growing(1),
+            Column::text("name", 11, |(_, it): &(usize, &Choice)| Cell::text(&it.name, GREEN)),
+            Column::text("what it does", 10, |(_, it): &(usize, &Choice)| Cell::plain(&it.about))
+                .growing(1),
         ];
-        let choices =
-            Table { title: "choose what to see", columns, rows: self.choices.iter().collect() };
-        if let Some(choice) = choices.draw(canvas, table, &mut self.list) {
+        let choices = Table {
+            title: "choose what to see",
+            columns,
+            rows: self.choices.iter().enumerate().collect(),
+        };
+        let selected = choices.draw(canvas, table, &mut self.list);
+        self.selected = selected.map(|(index, _)| index);
+        if let Some((_, choice)) = selected {
             let inner = canvas.panel(detail, choice.name.as_str().bold());
             let lines = text::wrap(&choice.detail, inner.width).into_iter().take(2).map(Line::from);
             let command = format!("$ {}", choice.command).fg(MUTED).into();

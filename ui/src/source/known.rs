@@ -31,7 +31,11 @@ impl Known {
     }
 
     pub fn hear(&mut self, frame: Frame) -> Arc<Frame> {
-        (self.latest, self.heard) = (self.complete(frame), Instant::now());
+        // A relay repeats its latest frame while its program is silent.
+        if !(frame.source.is_relayed() && frame.seq == self.latest.seq) {
+            self.heard = Instant::now();
+        }
+        self.latest = self.complete(frame);
         Arc::clone(&self.latest)
     }
 
@@ -51,6 +55,7 @@ impl Known {
 
     pub fn lapse(&mut self, interval: Duration) -> Option<Lapse> {
         let age = self.heard.elapsed();
+        let interval = interval.max(Duration::from_nanos(self.latest.interval_ns));
         let cause = match self.broken {
             Some(_) => Cause::Gone,
             None if self.latest.last => Cause::Ended,
@@ -74,7 +79,9 @@ impl Known {
 }
 
 fn with_process(mut frame: Frame, probe: &mut Option<ProcessProbe>) -> Arc<Frame> {
-    frame.process = probe.as_mut().and_then(ProcessProbe::read);
+    if frame.process.is_none() || !frame.source.is_relayed() {
+        frame.process = probe.as_mut().and_then(ProcessProbe::read);
+    }
     Arc::new(frame)
 }
 

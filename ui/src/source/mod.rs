@@ -3,6 +3,7 @@
 mod attached;
 mod known;
 mod run;
+mod sampled;
 mod workload;
 
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use std::time::Duration;
 pub use attached::Attached;
 use crossbeam_channel::Receiver;
 pub use run::Launched;
+pub use sampled::Sampled;
 use sparktop::Frame;
 pub use workload::RunningWorkload;
 

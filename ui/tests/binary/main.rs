@@ -8,6 +8,7 @@ mod history;
 mod limits;
 mod piped;
 mod pipes;
+mod processes;
 mod recordings;
 mod running;
 mod terminal;

@@ -14,13 +14,17 @@ use crate::terminal::{self, Terminal};
 use crate::{SUMMARY, eventually, send, wait_for_text};
 
 /// In the test's process this gives a shell command that runs `program`. There it runs it.
-fn program(program: impl FnOnce()) -> String {
+pub fn program(program: impl FnOnce()) -> String {
     if env::var_os("IS_PROGRAM").is_some() {
         program();
         process::exit(0);
     }
     let (binary, test) = (env::current_exe().unwrap(), thread::current());
-    format!("env IS_PROGRAM=1 '{}' --exact {} --nocapture", binary.display(), test.name().unwrap())
+    format!(
+        "env IS_PROGRAM=1 '{}' --exact {} --nocapture --include-ignored",
+        binary.display(),
+        test.name().unwrap()
+    )
 }
 
 /// A cluster that has completed so many tasks.
@@ -37,7 +41,7 @@ fn park_with(_clusters: impl Sized) {
     }
 }
 
-fn ready_pid(text: &str) -> u32 {
+pub fn ready_pid(text: &str) -> u32 {
     text.split("ready as ").nth(1).unwrap().split('.').next().unwrap().parse().unwrap()
 }
 
@@ -48,7 +52,7 @@ fn wait_until_ended(pid: u32) {
     });
 }
 
-fn under_run(options: &str, script: &str) -> Command {
+pub fn under_run(options: &str, script: &str) -> Command {
     let mut command = command(&format!("run {options} -- /bin/sh -c"));
     command.arg(script);
     command

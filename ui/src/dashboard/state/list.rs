@@ -77,7 +77,7 @@ impl List {
         self.sort = Some(Sort { column, reversed });
     }
 
-    pub(super) fn edit_filter(&mut self, edit: Edit) {
+    pub fn edit_filter(&mut self, edit: Edit) {
         match edit {
             Edit::Add(letter) if self.filter.len() < LONGEST_FILTER => self.filter.push(letter),
             Edit::Add(_) => {}

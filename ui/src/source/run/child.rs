@@ -79,6 +79,10 @@ impl Child {
         Ok(child)
     }
 
+    pub fn id(&self) -> u32 {
+        self.process.id()
+    }
+
     fn pid(&self) -> Pid {
         Pid::from_child(&self.process)
     }

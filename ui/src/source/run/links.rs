@@ -1,6 +1,9 @@
 //! The connections that the program's clusters make to us, each read by a thread.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::Duration;
 
@@ -12,7 +15,7 @@ use super::super::known::PULSE;
 use crate::console::spawn;
 use crate::error::Error;
 
-/// Connections are numbered in the order in which they came.
+/// Sources are numbered in the order in which they came.
 pub type LinkId = u64;
 
 pub enum Heard {
@@ -25,7 +28,23 @@ pub enum Heard {
 pub struct Links {
     /// It disconnects when the rendezvous and every connection are closed.
     pub heard: Receiver<(LinkId, Heard)>,
-    open: Option<KeepOpen>,
+    /// Both are dropped on closing.
+    open: Option<(KeepOpen, Sender<(LinkId, Heard)>)>,
+    ids: Arc<AtomicU64>,
+}
+
+/// The way in for a source that we make frames of ourselves. The run ends only when this is dropped.
+pub struct Feed {
+    link: LinkId,
+    tell: Sender<(LinkId, Heard)>,
+}
+
+#[allow(dead_code, reason = "for the runtimes that are read from outside")]
+impl Feed {
+    /// Its `source.pid` says whose `process` to add. It may wait a moment for the supervisor.
+    pub fn send(&self, frame: Frame) {
+        let _ = self.tell.send((self.link, Heard::Frame(Box::new(frame))));
+    }
 }
 
 impl Links {
@@ -34,12 +53,24 @@ impl Links {
         let (rendezvous, open) =
             Rendezvous::open().map_err(Error::cannot("make a socket for the program"))?;
         let (socket, (tell, heard)) = (rendezvous.socket(), bounded(16));
+        let links = Self { heard, open: Some((open, tell.clone())), ids: Arc::default() };
+        let ids = Arc::clone(&links.ids);
         spawn("rendezvous", move || {
-            accept(&rendezvous, &tell);
+            accept(&rendezvous, &ids, &tell);
             // Its folder must be gone by the time that `tell` disconnects.
             drop(rendezvous);
         })?;
-        Ok((Self { heard, open: Some(open) }, socket))
+        Ok((links, socket))
+    }
+
+    pub fn next_id(&self) -> LinkId {
+        self.ids.fetch_add(1, Relaxed)
+    }
+
+    /// `None` once closed.
+    #[allow(dead_code, reason = "for the runtimes that are read from outside")]
+    pub fn feed(&self) -> Option<Feed> {
+        Some(Feed { link: self.next_id(), tell: self.open.as_ref()?.1.clone() })
     }
 
     /// Clusters that have connected already are still heard.
@@ -56,10 +87,11 @@ impl Drop for Links {
     }
 }
 
-fn accept(rendezvous: &Rendezvous, tell: &Sender<(LinkId, Heard)>) {
-    for link in 0.. {
+fn accept(rendezvous: &Rendezvous, ids: &AtomicU64, tell: &Sender<(LinkId, Heard)>) {
+    loop {
         match rendezvous.accept() {
             Ok(Some(connection)) => {
+                let link = ids.fetch_add(1, Relaxed);
                 let reading = connection.try_clone().and_then(|requests| {
                     let tell = tell.clone();
                     thread::Builder::new().name("link".into()).spawn(move || {

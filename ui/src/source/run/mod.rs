@@ -4,6 +4,7 @@
 //! [`supervisor`], which keeps the [`roster`] of clusters and tells the session.
 
 mod child;
+mod fallback;
 mod links;
 mod roster;
 mod supervisor;
@@ -13,13 +14,14 @@ use std::io::{self, IsTerminal};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use sparktop::Frame;
 use sparktop::tools::{Rendezvous, deny_terminal};
 
 use self::child::Child;
+use self::fallback::Fallback;
 use self::links::Links;
 use self::roster::Roster;
 use self::supervisor::{Order, Supervisor};
@@ -53,12 +55,14 @@ impl Launched {
         let (links, socket) = Links::open()?;
         command.env(Rendezvous::VARIABLE, socket);
         let transcript = route_output(&mut command, format, console)?;
+        let started = Instant::now();
         let child = Child::start(command, {
             let orders = orders.clone();
             move |exit| drop(orders.send(Order::Exited(exit)))
         })?;
+        let fallback = Fallback::new(child.id(), started, interval, &links);
         let roster = Roster::new(interval, tell);
-        let supervisor = Supervisor::new(child, links, roster, transcript, ordered);
+        let supervisor = Supervisor::new(child, links, roster, fallback, transcript, ordered);
         let supervisor = spawn("supervisor", move || supervisor.run())?;
         Ok(Self { news, orders, supervisor, _signals })
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::Sender;
 use sparktop::Frame;
-use sparktop::tools::{Connection, ConnectionError, units};
+use sparktop::tools::{Connection, ConnectionError, Relay, units};
 
 use super::links::{Heard, LinkId};
 use crate::source::known::{Known, Told};
@@ -24,6 +24,8 @@ pub struct Roster {
     tell: Sender<News>,
     connections: BTreeMap<LinkId, Connection>,
     clusters: BTreeMap<LinkId, Known>,
+    /// For the sources that do not publish by themselves.
+    relays: BTreeMap<LinkId, Relay>,
     shown: Option<LinkId>,
     told: Told,
     forgotten: usize,
@@ -33,12 +35,13 @@ pub struct Roster {
 
 impl Roster {
     pub fn new(interval: Duration, tell: Sender<News>) -> Self {
-        let (connections, clusters, told) = Default::default();
+        let (connections, clusters, relays, told) = Default::default();
         Self {
             interval,
             tell,
             connections,
             clusters,
+            relays,
             shown: None,
             told,
             forgotten: 0,
@@ -70,15 +73,23 @@ impl Roster {
 
     fn hear_frame(&mut self, link: LinkId, mut frame: Frame) {
         // It may have been made before our request came, or in answer to `hurry`.
-        frame.interval_ns = units::nanoseconds(self.interval.max(AT_ONCE));
+        let connection = self.connections.get(&link);
+        if connection.is_some() {
+            frame.interval_ns = units::nanoseconds(self.interval.max(AT_ONCE));
+        }
         let is_new = !self.clusters.contains_key(&link);
         let frame = match self.clusters.get_mut(&link) {
             Some(known) => known.hear(frame),
             None => {
-                let pid = self.connections.get(&link).and_then(Connection::pid);
+                let pid = frame.source.process_behind(connection.and_then(Connection::pid));
                 Arc::clone(&self.clusters.entry(link).or_insert(Known::new(frame, pid)).latest)
             }
         };
+        if connection.is_none() && !frame.last {
+            let start = || Relay::start(Arc::clone(&frame), self.interval);
+            self.relays.entry(link).or_insert_with(start);
+        }
+        self.relays.get(&link).into_iter().for_each(|relay| relay.update(Arc::clone(&frame)));
         if is_new && self.shown().is_none_or(Known::is_over) {
             self.shown = Some(link);
         }
@@ -94,7 +105,18 @@ impl Roster {
         }
     }
 
+    pub fn has(&self, link: LinkId) -> bool {
+        self.clusters.contains_key(&link)
+    }
+
+    /// Forgets a source for which there is now a better one.
+    pub fn dismiss(&mut self, link: LinkId) {
+        self.clusters.remove(&link);
+        self.relays.remove(&link);
+    }
+
     fn retire(&mut self, link: LinkId) {
+        self.relays.remove(&link);
         self.connections.remove(&link);
         let alive = self.clusters.iter().find(|(_, known)| !known.is_over());
         if let Some((&next, _)) = alive.filter(|_| self.shown == Some(link)) {
@@ -117,7 +139,7 @@ impl Roster {
         (self.clusters.len() > 1).then(|| Caption {
             title: self.shown().map(|it| it.latest.source.name.clone()).unwrap_or_default(),
             step: Some((place + 1, self.clusters.len())),
-            text: "The program has built several clusters. n shows the next.".to_owned(),
+            text: "The run has several clusters or processes. n shows the next.".to_owned(),
         })
     }
 
@@ -190,7 +212,6 @@ impl Roster {
             (self.forgotten > 0).then(|| {
                 format!("{} earlier clusters have no summary; --record keeps all", self.forgotten)
             }),
-            self.clusters.is_empty().then(|| "the program built no cluster".to_owned()),
         ];
         Ending {
             last: clusters().map(|known| Update::last(Arc::clone(&known.latest))).collect(),

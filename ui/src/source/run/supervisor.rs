@@ -4,13 +4,14 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender, select_biased, tick};
+use crossbeam_channel::{Receiver, Sender, at, never, select_biased, tick};
 use rustix::process::Signal;
 use sparktop::Frame;
-use sparktop::tools::ConnectionError;
+use sparktop::tools::{ConnectionError, OsError};
 
 use super::child::{Child, Exit};
-use super::links::{Heard, Links};
+use super::fallback::Fallback;
+use super::links::{Heard, LinkId, Links};
 use super::roster::Roster;
 use super::transcript::Transcript;
 use crate::console::Signalled;
@@ -31,6 +32,8 @@ pub struct Supervisor {
     child: Child,
     links: Links,
     roster: Roster,
+    /// `None` once a scheduler has spoken.
+    fallback: Option<Result<Fallback, OsError>>,
     transcript: Option<Transcript>,
     orders: Receiver<Order>,
     /// Whether the dashboard stays up when the program is over, to show how it ended.
@@ -45,14 +48,16 @@ impl Supervisor {
         child: Child,
         links: Links,
         roster: Roster,
+        fallback: Result<Fallback, OsError>,
         transcript: Option<Transcript>,
         orders: Receiver<Order>,
     ) -> Self {
-        let stays = transcript.is_some();
+        let (stays, fallback) = (transcript.is_some(), Some(fallback));
         Self {
             child,
             links,
             roster,
+            fallback,
             transcript,
             orders,
             stays,
@@ -65,23 +70,49 @@ impl Supervisor {
         let pulse = tick(PULSE);
         self.tell_state();
         while self.stays || !self.child.is_over() {
+            let due = self.fallback.iter().flatten().find_map(Fallback::due);
+            if let Some(Ok(fallback)) = &mut self.fallback
+                && due.is_some_and(|due| due <= Instant::now())
+                && self.orders.is_empty()
+                && self.links.heard.is_empty()
+            {
+                fallback.sample(&mut self.roster, &self.links);
+            }
             select_biased! {
                 recv(self.orders) -> order => self.obey(order.unwrap_or(Order::End)),
                 recv(pulse) -> _ => self.tell_state(),
                 recv(self.links.heard) -> heard => {
-                    heard.into_iter().for_each(|(link, heard)| self.roster.hear(link, heard));
+                    heard.into_iter().for_each(|(link, heard)| self.hear(link, heard));
                 }
+                recv(due.map_or_else(never, at)) -> _ => {}
             }
         }
         self.hear_the_rest();
+        self.refresh_fallback();
         let (failure, is_urgent) = (self.child.failure(), self.is_urgent);
         let mut ending = Ending { failure, is_urgent, ..self.roster.ending() };
+        if let Some(Err(error)) = self.fallback {
+            ending.warnings.push(format!("the program publishes nothing, and {error}"));
+        }
         if let Some(transcript) = self.transcript {
             let (output, warning) = transcript.finish();
             ending.program_output = output;
             ending.warnings.extend(warning);
         }
         ending
+    }
+
+    fn hear(&mut self, link: LinkId, heard: Heard) {
+        if let Some(Ok(fallback)) = self.fallback.take_if(|_| matches!(heard, Heard::Frame(_))) {
+            fallback.dismiss(&mut self.roster);
+        }
+        self.roster.hear(link, heard);
+    }
+
+    fn refresh_fallback(&mut self) {
+        if let Some(Ok(fallback)) = &mut self.fallback {
+            fallback.sample_all(&mut self.roster, &self.links);
+        }
     }
 
     fn obey(&mut self, order: Order) {
@@ -105,7 +136,10 @@ impl Supervisor {
                     self.child.ask_to_end();
                 }
             }
-            Order::Interval(interval) => self.roster.set_interval(interval),
+            Order::Interval(interval) => {
+                self.roster.set_interval(interval);
+                self.fallback.iter_mut().flatten().for_each(|it| it.set_interval(interval));
+            }
             Order::ShowNext => self.roster.show_next(),
             Order::Snapshots(reply) => {
                 self.refresh();
@@ -120,22 +154,23 @@ impl Supervisor {
         self.roster.hurry();
         while !self.roster.all_heard_since(asked) && asked.elapsed() < PATIENCE {
             let Ok((link, heard)) = self.links.heard.recv_deadline(asked + PATIENCE) else { break };
-            self.roster.hear(link, heard);
+            self.hear(link, heard);
         }
         self.roster.relax();
+        self.refresh_fallback();
     }
 
     /// Takes all that was sent before the child's end, even on connections not yet accepted.
     fn hear_the_rest(&mut self) {
         self.links.close();
         self.roster.hang_up();
-        for (link, mut heard) in &self.links.heard {
+        while let Ok((link, mut heard)) = self.links.heard.recv() {
             if let Heard::Broken(error @ ConnectionError::Closed) = &mut heard
                 && self.roster.is_running(link)
             {
                 *error = io::Error::other("it outlives the command").into();
             }
-            self.roster.hear(link, heard);
+            self.hear(link, heard);
             self.roster.hang_up();
         }
     }

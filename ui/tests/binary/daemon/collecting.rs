@@ -158,3 +158,15 @@ fn the_clusters_of_one_process_stay_apart_in_list_attach_and_the_daemon() {
         daemon.wait_for("processors", &[id, &format!("name=\"{name}\"")], |it| it == size as f64);
     }
 }
+
+#[test]
+fn a_process_that_does_not_publish_is_collected_by_its_pid() {
+    let root = tempdir().unwrap();
+    let mut process = Piped::start(std::process::Command::new("sleep").arg("1000"));
+    let daemon =
+        Daemon::within(root.path(), &format!("--interval 20ms --pid {}", process.child.id()));
+    let label = format!("pid=\"{}\"", process.child.id());
+    daemon.wait_for("os_cpu_seconds_total", &[&label, "runtime=\"os\""], |it| it > 0.0);
+    process.child.kill().unwrap();
+    daemon.wait_for_state(&label, "ended");
+}

@@ -8,7 +8,7 @@ mod child;
 mod collecting;
 mod history;
 mod prometheus;
-mod sandbox;
+pub mod sandbox;
 mod users;
 
 use std::io::{self, Write};
