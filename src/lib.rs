@@ -14,6 +14,7 @@
 
 #[cfg(feature = "tools")]
 mod daemon;
+mod environment;
 mod finally;
 mod lock;
 mod publish;
@@ -23,13 +24,17 @@ mod sources;
 #[cfg_attr(not(feature = "tools"), allow(dead_code, reason = "the tools read the rest"))]
 mod stats;
 mod sys;
+#[cfg(feature = "tokio")]
+pub mod tokio;
 #[cfg(feature = "tools")]
 #[doc(hidden)]
 pub mod tools;
+mod wait;
 
+pub use environment::BuildError;
 pub use runtime::{
-    BuildError, Builder, Cluster, Handle, JoinError, JoinHandle, Labelled, Thunk, checkpoint, join,
-    label, no_preempt, spawn, yield_now,
+    Builder, Cluster, Handle, JoinError, JoinHandle, Labelled, Thunk, checkpoint, join, label,
+    no_preempt, spawn, yield_now,
 };
 pub use stats::frame::{Frame, ProcessorFrame};
 pub use stats::stream::Subscription;
@@ -43,3 +48,7 @@ pub use stats::stream::Subscription;
     include_str!("../docs/from-tokio.md"),
 )]
 struct Manual;
+
+#[cfg(all(doctest, feature = "tokio"))]
+#[doc = include_str!("../docs/tokio.md")]
+struct TokioManual;

@@ -1,9 +1,12 @@
-//! Serving a source's frames on a Unix socket. `docs/watching.md` has the protocol.
+//! Serving a source's frames on a Unix socket, on SIGUSR1 and at exit. `docs/watching.md` has the
+//! protocol.
 //!
-//! One thread does all of it and never blocks on a viewer, so the watched program is not harmed by
-//! one that is slow, stopped or dead.
+//! One thread serves the socket and never blocks on a viewer, so the watched program is not
+//! harmed by one that is slow, stopped or dead.
 
 pub(crate) mod folder;
+mod hooks;
+mod outlet;
 mod server;
 pub(crate) mod socket_file;
 mod viewer;
@@ -15,6 +18,8 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 use std::{env, io};
 
+pub(crate) use self::hooks::Hooks;
+pub(crate) use self::outlet::{DEFAULT_INTERVAL, Outlet, Reporter, Reporting, start};
 use self::server::Server;
 use self::socket_file::SocketFile;
 use self::viewer::Viewer;

@@ -3,11 +3,10 @@
 use std::fmt::Debug;
 use std::ops::RangeInclusive;
 use std::time::Duration;
-use std::{env, io};
 
 use super::cluster::Cluster;
-use crate::publish::Audience;
-use crate::stats::units::printable;
+use crate::environment::{BuildError, program_name, switch, variable};
+use crate::publish::{DEFAULT_INTERVAL, Reporting};
 
 /// The most processors that a cluster can have.
 pub const MAX_PROCESSORS: usize = 256;
@@ -18,26 +17,6 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const TIME_SLICES: RangeInclusive<Duration> = Duration::from_micros(100)..=DAY;
 /// The accepted times between frames.
 pub const TALLY_INTERVALS: RangeInclusive<Duration> = Duration::from_millis(1)..=DAY;
-
-/// Why a cluster could not be built.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum BuildError {
-    /// A builder call or a `SPARKTOP_*` variable has a value that is not accepted.
-    #[error("{name} must be {accepted}, not `{value}`")]
-    #[non_exhaustive]
-    Setting {
-        /// The builder's method, or the variable.
-        name: &'static str,
-        /// What it was given.
-        value: String,
-        /// What it accepts.
-        accepted: String,
-    },
-    /// The system refused a thread, or the descriptors that one needs.
-    #[error("cannot start a thread for the cluster: {0}")]
-    Thread(io::Error),
-}
 
 /// Configures a [`Cluster`]. A call here beats the environment, which beats the default.
 #[derive(Clone, Debug, Default)]
@@ -68,9 +47,7 @@ pub(crate) struct Settings {
     /// Whether we may ask the kernel for it. See Note "Asymmetric".
     pub(crate) membarrier: bool,
     pub(crate) shutdown_timeout: Duration,
-    pub(crate) audience: Audience,
-    pub(crate) dump_on_sigusr1: bool,
-    pub(crate) summary_on_exit: bool,
+    pub(crate) reporting: Reporting,
 }
 
 impl Builder {
@@ -145,7 +122,7 @@ impl Builder {
             None => processors_variable()?.unwrap_or(cores.min(MAX_PROCESSORS)),
         };
         let time_slice = self.time_slice.unwrap_or(Duration::from_millis(10));
-        let tally_interval = self.tally_interval.unwrap_or(Duration::from_millis(250));
+        let tally_interval = self.tally_interval.unwrap_or(DEFAULT_INTERVAL);
         Ok(Settings {
             name: self.name.unwrap_or_else(program_name),
             processors,
@@ -156,12 +133,11 @@ impl Builder {
             spark_pool: within("spark_pool", self.spark_pool.unwrap_or(4096), SPARK_POOLS)?,
             membarrier: switch(None, "SPARKTOP_MEMBARRIER", true)?,
             shutdown_timeout: self.shutdown_timeout.unwrap_or(Duration::from_secs(1)),
-            dump_on_sigusr1: self.dump_on_sigusr1.unwrap_or(true),
-            summary_on_exit: switch(self.summary_on_exit, "SPARKTOP_SUMMARY", false)?,
-            audience: Audience::choose(
+            reporting: Reporting::resolve(
                 self.publish,
-                switch(self.publish, "SPARKTOP_PUBLISH", true)?,
-            ),
+                self.dump_on_sigusr1,
+                self.summary_on_exit,
+            )?,
         })
     }
 }
@@ -174,8 +150,9 @@ pub fn check_environment() -> Result<(), BuildError> {
 
 /// Who may watch a source that no builder configures.
 #[cfg(feature = "tools")]
-pub(crate) fn default_audience() -> Audience {
-    Builder::default().resolve().map_or(Audience::Nobody, |settings| settings.audience)
+pub(crate) fn default_audience() -> crate::publish::Audience {
+    let settings = Builder::default().resolve();
+    settings.map_or(crate::publish::Audience::Nobody, |it| it.reporting.audience)
 }
 
 fn within<T>(name: &'static str, value: T, range: RangeInclusive<T>) -> Result<T, BuildError>
@@ -194,39 +171,4 @@ fn processors_variable() -> Result<Option<usize>, BuildError> {
     variable("SPARKTOP_PROCESSORS", &accepted, |text| {
         text.parse().ok().filter(|processors| PROCESSORS.contains(processors))
     })
-}
-
-fn switch(called: Option<bool>, name: &'static str, default: bool) -> Result<bool, BuildError> {
-    called.map_or_else(|| Ok(switch_variable(name)?.unwrap_or(default)), Ok)
-}
-
-fn switch_variable(name: &'static str) -> Result<Option<bool>, BuildError> {
-    variable(name, "0 or 1 (or false, true, no, yes, off, on)", |text| {
-        match text.to_ascii_lowercase().as_str() {
-            "1" | "true" | "yes" | "on" => Some(true),
-            "0" | "false" | "no" | "off" => Some(false),
-            _ => None,
-        }
-    })
-}
-
-/// An empty variable counts as unset, as shells and service files often leave them.
-fn variable<T>(
-    name: &'static str,
-    accepted: &str,
-    parse: impl FnOnce(&str) -> Option<T>,
-) -> Result<Option<T>, BuildError> {
-    let value = env::var_os(name).unwrap_or_default();
-    let text = value.to_string_lossy();
-    if text.trim().is_empty() {
-        return Ok(None);
-    }
-    let refusal =
-        || BuildError::Setting { name, value: printable(&text), accepted: accepted.to_owned() };
-    parse(text.trim()).map(Some).ok_or_else(refusal)
-}
-
-fn program_name() -> String {
-    let path = env::current_exe().unwrap_or_default();
-    path.file_name().map_or("cluster".into(), |name| name.to_string_lossy().into_owned())
 }

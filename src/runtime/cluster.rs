@@ -8,12 +8,14 @@ use std::{fmt, io, thread};
 
 use crossbeam_utils::sync::{Parker, Unparker, WaitGroup};
 
-use super::builder::{BuildError, Builder, Settings};
+use super::builder::{Builder, Settings};
 use super::context::{self, Context};
-use super::monitor::{self, Hooks, Monitor};
+use super::monitor::{self, Monitor};
 use super::shared::Shared;
 use super::task::{self, Home, JoinHandle};
 use super::{shutdown, spark, worker};
+use crate::environment::BuildError;
+use crate::publish::{self, Hooks};
 use crate::stats::frame::Frame;
 use crate::stats::stream::Subscription;
 
@@ -69,8 +71,8 @@ impl Cluster {
         }
         services.timer = Some(monitor::start_timer(Arc::clone(shared), alarm)?);
         starting.wait();
-        services.hooks = Some(Hooks::install(shared)?);
-        monitor::start_publishing(shared);
+        services.hooks =
+            Some(publish::start(Arc::clone(shared) as _, shared.settings.tally_interval)?);
         Ok(())
     }
 

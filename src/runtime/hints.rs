@@ -45,6 +45,8 @@ pub fn no_preempt<F: IntoFuture>(future: F) -> impl Future<Output = F::Output> {
 ///
 /// The name holds while `future` is being polled, and the innermost label wins. A process keeps
 /// 1,024 distinct labels of up to 200 bytes; later ones all show as `(other labels)`.
+///
+/// On a Tokio runtime that is being watched it also times each poll, with no hooks or flags.
 pub fn label<N, F>(name: N, future: F) -> Labelled<F::IntoFuture>
 where
     N: AsRef<str>,
@@ -91,6 +93,11 @@ impl<F: Future> Future for Hinted<F> {
         let this = self.project();
         let poll = || this.future.poll(cx);
         context::with(|context| match (context.worker(), this.hint) {
+            #[cfg(feature = "tokio")]
+            (None, Hint::Label(label)) => {
+                let _entered = crate::tokio::enter_label(*label);
+                poll()
+            }
             (None, _) => poll(),
             (Some(worker), Hint::NoPreempt) => worker.without_preemption(poll),
             (Some(worker), Hint::Label(label)) => worker.labelled(*label, poll),

@@ -23,7 +23,7 @@ mod worker;
 
 #[cfg(feature = "tools")]
 pub(crate) use self::builder::default_audience;
-pub use builder::{BuildError, Builder};
+pub use builder::Builder;
 #[cfg(feature = "tools")]
 pub use builder::{MAX_PROCESSORS, TALLY_INTERVALS, check_environment};
 pub use cluster::{Cluster, Handle, spawn};

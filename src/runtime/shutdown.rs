@@ -22,7 +22,7 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::context::Context;
 use super::monitor;
@@ -33,6 +33,7 @@ use super::worker;
 use crate::lock::Unpoisoned;
 use crate::stats::block::Count;
 use crate::stats::catalogue::Counter;
+use crate::wait::wait_until;
 
 /// How much longer than the timeout one destructor may take.
 const DROP_PATIENCE: Duration = Duration::from_millis(500);
@@ -96,20 +97,6 @@ fn wind_down(home: &Arc<Home>, own_seat: Option<usize>) {
     for thread in threads_that_left {
         let _ = thread.join();
     }
-}
-
-/// Tries `done` at growing intervals, and returns whether it held within `timeout`.
-pub(crate) fn wait_until(timeout: Duration, mut done: impl FnMut() -> bool) -> bool {
-    const LONGEST_PAUSE: Duration = Duration::from_millis(2);
-
-    let start = Instant::now();
-    let mut pause = Duration::from_micros(20);
-    while !done() {
-        let Some(left) = timeout.checked_sub(start.elapsed()) else { return false };
-        thread::sleep(pause.min(left));
-        pause = LONGEST_PAUSE.min(pause * 2);
-    }
-    true
 }
 
 /// Cancels tasks on the calling thread. Tasks that wake meanwhile come here and not to a queue, so

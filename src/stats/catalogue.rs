@@ -119,6 +119,9 @@ catalogue! {
         OsMigrations "os.migrations" Count "Times the kernel moved the thread to another CPU",
         OsSwitchesVoluntary "os.switches.voluntary" Count "Times the thread gave up its CPU to sleep or block",
         OsSwitchesForced "os.switches.forced" Count "Times the kernel took the CPU from the thread",
+        QueueOverflows "queue.overflows" Count "Times a full queue moved half of its tasks to the one that all processors share",
+        SleepNoops "sleep.noops" Count "Halts with no poll since the halt before",
+        PreemptBudget "preempt.budget" Count "Yields forced on a task that had used up its budget of operations",
     }
 }
 

@@ -40,8 +40,13 @@ enum Form {
 
 impl Default for Latency {
     fn default() -> Self {
-        Histogram::new(SIGNIFICANT_FIGURES).expect("the precision is valid").into()
+        empty_histogram().into()
     }
+}
+
+/// One that grows to fit its samples.
+pub(crate) fn empty_histogram() -> Histogram<u64> {
+    Histogram::new(SIGNIFICANT_FIGURES).expect("the precision is valid")
 }
 
 impl Latency {

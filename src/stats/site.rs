@@ -18,7 +18,7 @@ const OTHER_LABELS: &str = "(other labels)";
 const CACHE_SLOTS: usize = 64;
 
 /// A label or a place in the source. Equal names have equal ids throughout the process.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct SiteId(NonZeroU32);
 
 #[derive(Default)]
@@ -114,6 +114,24 @@ impl SiteId {
     #[inline]
     pub(crate) fn unpack(packed: u32) -> Option<Self> {
         NonZeroU32::new(packed).map(Self)
+    }
+}
+
+/// Time outside a label that is put down to wrappers and clock reads.
+const WRAPPER_NS: u64 = 10_000;
+
+/// A stretch of one poll.
+#[derive(Clone, Copy)]
+pub(crate) struct Part {
+    pub(crate) site: SiteId,
+    pub(crate) ns: u64,
+}
+
+impl Part {
+    /// A stretch of a poll goes by the name of a label inside it, unless it mostly ran outside.
+    pub(crate) fn named(site: SiteId, ns: u64, inner: Option<Self>) -> Self {
+        let inner = inner.filter(|inner| ns.saturating_sub(inner.ns) <= inner.ns.max(WRAPPER_NS));
+        Self { site: inner.map_or(site, |inner| inner.site), ns }
     }
 }
 

@@ -1,6 +1,5 @@
 //! Watching a cluster from beside it: the timer thread, sampling, and the tally into frames.
 
-mod hooks;
 mod kernel_record;
 mod preempt;
 mod sampling;
@@ -8,14 +7,13 @@ mod spark_sampling;
 mod tally;
 mod timer;
 
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Mutex, Once};
 use std::time::Duration;
 
 use crossbeam_utils::sync::Unparker;
 
-pub(crate) use self::hooks::Hooks;
 pub(crate) use self::kernel_record::KernelRecord;
 use self::preempt::Holds;
 use self::sampling::{Pace, Profile};
@@ -25,10 +23,10 @@ pub(crate) use self::spark_sampling::{
     Picked, SparkPicker, SparkSample, SparkSampleBuffer, Stopwatch,
 };
 use self::tally::Tally;
-pub(crate) use self::tally::{finish, snapshot, start_publishing, tasks_alive};
+pub(crate) use self::tally::{finish, snapshot, tasks_alive};
 pub(crate) use self::timer::start_timer;
 use super::builder::Settings;
-use crate::publish::Publisher;
+use crate::publish::Outlet;
 use crate::stats::stream::{Broadcast, Subscription};
 use crate::stats::units::nanoseconds;
 
@@ -38,8 +36,7 @@ pub(crate) struct Monitor {
     holds: Mutex<Holds>,
     profile: Mutex<Profile>,
     sparks: Mutex<SparkTotals>,
-    publisher: Mutex<Option<Publisher>>,
-    farewell: Once,
+    outlet: Outlet,
     pace: Pace,
     broadcast: Broadcast,
     interval_ns: AtomicU64,
@@ -54,8 +51,7 @@ impl Monitor {
             holds: Mutex::new(Holds::new(settings.processors + settings.max_stand_ins)),
             profile: Mutex::default(),
             sparks: Mutex::default(),
-            publisher: Mutex::default(),
-            farewell: Once::new(),
+            outlet: Outlet::new(settings.reporting),
             pace: Pace::default(),
             broadcast: Broadcast::default(),
             interval_ns: AtomicU64::new(nanoseconds(settings.tally_interval)),

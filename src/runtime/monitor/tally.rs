@@ -3,11 +3,10 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::sync::Arc;
 
 use crate::lock::Unpoisoned;
-use crate::publish::Publisher;
+use crate::publish::{Outlet, Reporter};
 use crate::runtime::seat::Seat;
 use crate::runtime::shared::Shared;
 use crate::stats::block::{self, Block};
@@ -52,27 +51,21 @@ pub(crate) fn finish(shared: &Shared) {
         tally.last.insert(last).clone()
     });
     drop(tally);
-    // An exit that races with shutdown waits here until the frame and the summary are out.
-    shared.monitor.farewell.call_once(|| {
-        let publisher = shared.monitor.publisher.lock().unpoisoned().take();
-        publisher.into_iter().for_each(Publisher::finish);
-        if shared.settings.summary_on_exit {
-            print(&last);
-        }
-    });
+    shared.monitor.outlet.close(&last);
 }
 
-/// Serves frames to other processes until [`finish`]. Failing to is no reason to stop a program.
-pub(crate) fn start_publishing(shared: &Arc<Shared>) {
-    let source = Arc::clone(shared);
-    let (audience, interval) = (shared.settings.audience, shared.settings.tally_interval);
-    let publisher = Publisher::start(audience, interval, move || snapshot(&source));
-    *shared.monitor.publisher.lock().unpoisoned() = publisher.ok();
-}
+impl Reporter for Shared {
+    fn outlet(&self) -> &Outlet {
+        &self.monitor.outlet
+    }
 
-/// One write keeps the summary whole among other output. A closed stderr is no reason to panic.
-pub(super) fn print(frame: &Frame) {
-    let _ = std::io::stderr().write_all(format!("{frame}\n").as_bytes());
+    fn snapshot(&self) -> Frame {
+        snapshot(self)
+    }
+
+    fn finish(&self) {
+        finish(self);
+    }
 }
 
 pub(crate) fn tasks_alive(shared: &Shared) -> u64 {

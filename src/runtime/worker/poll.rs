@@ -9,11 +9,8 @@ use crate::runtime::monitor::Sample;
 use crate::runtime::task::Meta;
 use crate::stats::block::Count;
 use crate::stats::catalogue::Counter;
-use crate::stats::site::SiteId;
+use crate::stats::site::{Part, SiteId};
 use crate::stats::units::nanoseconds;
-
-/// Time outside a label that is put down to wrappers and clock reads.
-const WRAPPER_NS: u64 = 10_000;
 
 #[derive(Default)]
 pub(super) struct PollState {
@@ -21,20 +18,6 @@ pub(super) struct PollState {
     is_timed: Cell<bool>,
     /// In a timed poll, the longest of the labelled parts that have ended at this depth.
     longest_part: Cell<Option<Part>>,
-}
-
-#[derive(Clone, Copy)]
-struct Part {
-    site: SiteId,
-    ns: u64,
-}
-
-impl Part {
-    /// A stretch of a poll goes by the name of a label inside it, unless it mostly ran outside.
-    fn named(site: SiteId, ns: u64, inner: Option<Self>) -> Self {
-        let inner = inner.filter(|inner| ns.saturating_sub(inner.ns) <= inner.ns.max(WRAPPER_NS));
-        Self { site: inner.map_or(site, |inner| inner.site), ns }
-    }
 }
 
 /// The start of a poll that was picked for timing.

@@ -9,34 +9,33 @@ use std::{io, process, thread};
 use signal_hook::consts::SIGUSR1;
 use signal_hook::iterator::{self, Signals};
 
-use super::tally;
+use super::outlet::{Reporter, print};
 use crate::lock::Unpoisoned;
-use crate::runtime::shared::Shared;
-use crate::runtime::shutdown::wait_until;
 use crate::sys;
+use crate::wait::wait_until;
 
 static HOOKED: Mutex<Hooked> =
-    Mutex::new(Hooked { clusters: Vec::new(), owns_signal: false, dumper: None });
+    Mutex::new(Hooked { sources: Vec::new(), owns_signal: false, dumper: None });
 
 /// The process that set the exit hook. A forked child inherits the hook, but not the threads.
 static HOOKED_PID: AtomicU32 = AtomicU32::new(0);
 
 struct Hooked {
-    clusters: Vec<Arc<Shared>>,
+    sources: Vec<Arc<dyn Reporter>>,
     /// Whether we have installed the signal's handler. signal-hook never removes it, so between
-    /// clusters the signal does nothing.
+    /// sources the signal does nothing.
     owns_signal: bool,
-    /// Runs while any cluster wants dumps.
+    /// Runs while any source wants dumps.
     dumper: Option<Dumper>,
 }
 
-/// Keeps one cluster hooked until it is dropped.
+/// Keeps one source hooked until it is dropped.
 pub(crate) struct Hooks {
-    cluster: u64,
+    source: Arc<dyn Reporter>,
 }
 
 impl Hooks {
-    pub(crate) fn install(shared: &Arc<Shared>) -> io::Result<Self> {
+    pub(super) fn install(source: Arc<dyn Reporter>) -> io::Result<Self> {
         static EXIT_HOOK: Once = Once::new();
         EXIT_HOOK.call_once(|| {
             HOOKED_PID.store(process::id(), Relaxed);
@@ -44,7 +43,7 @@ impl Hooks {
         });
 
         let mut hooked = HOOKED.lock().unpoisoned();
-        if shared.settings.dump_on_sigusr1
+        if source.outlet().dumps()
             && hooked.dumper.is_none()
             && (hooked.owns_signal || sys::has_default_disposition(SIGUSR1))
         {
@@ -52,16 +51,16 @@ impl Hooks {
             hooked.owns_signal = true;
             hooked.dumper = Some(Dumper::start(signals)?);
         }
-        hooked.clusters.push(Arc::clone(shared));
-        Ok(Self { cluster: shared.id })
+        hooked.sources.push(Arc::clone(&source));
+        Ok(Self { source })
     }
 }
 
 impl Drop for Hooks {
     fn drop(&mut self) {
         let mut hooked = HOOKED.lock().unpoisoned();
-        hooked.clusters.retain(|cluster| cluster.id != self.cluster);
-        let wanted = hooked.clusters.iter().any(|cluster| cluster.settings.dump_on_sigusr1);
+        hooked.sources.retain(|source| !Arc::ptr_eq(source, &self.source));
+        let wanted = hooked.sources.iter().any(|source| source.outlet().dumps());
         let dumper = hooked.dumper.take_if(|_| !wanted);
         drop(hooked);
         if let Some(dumper) = dumper {
@@ -70,13 +69,13 @@ impl Drop for Hooks {
     }
 }
 
-fn clusters() -> Vec<Arc<Shared>> {
-    HOOKED.lock().unpoisoned().clusters.clone()
+fn sources() -> Vec<Arc<dyn Reporter>> {
+    HOOKED.lock().unpoisoned().sources.clone()
 }
 
 extern "C" fn finish_all() {
     if HOOKED_PID.load(Relaxed) == process::id() {
-        clusters().iter().for_each(|cluster| tally::finish(cluster));
+        sources().iter().for_each(|source| source.finish());
     }
 }
 
@@ -91,8 +90,8 @@ impl Dumper {
         let handle = signals.handle();
         let thread = thread::Builder::new().name("sparktop-dump".into()).spawn(move || {
             for _ in &mut signals {
-                for cluster in clusters().iter().filter(|it| it.settings.dump_on_sigusr1) {
-                    tally::print(&tally::snapshot(cluster));
+                for source in sources().iter().filter(|it| it.outlet().dumps()) {
+                    print(&source.snapshot());
                 }
             }
         })?;

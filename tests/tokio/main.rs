@@ -1,0 +1,11 @@
+//! The Tokio adapter. CI runs these with and without `--cfg tokio_unstable`.
+
+#![cfg(target_os = "linux")]
+
+#[path = "../runtime/child.rs"]
+mod child;
+mod common;
+mod holds;
+mod labels;
+mod lifecycle;
+mod metrics;
