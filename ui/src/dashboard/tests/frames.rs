@@ -2,27 +2,44 @@
 
 use std::sync::Arc;
 
-use sparktop::tools::Counter::*;
+use sparktop::tools::Counter::{self, *};
 use sparktop::tools::{
-    Doing, Fate, FrameData, Gauge, Latency, OsState, Process, ProcessorData, Site, Source,
+    Doing, Fate, FrameData, Gauge, Latency, Metric, OsState, Process, ProcessorData, Site, Source,
     SparkDepth, SparkProfile, SparkSite, State,
 };
 
 use crate::source::{Caption, Update};
 
-const MS: u64 = 1_000_000;
+pub const MS: u64 = 1_000_000;
 const INTERVAL_NS: u64 = 250 * MS;
 pub const FRAMES: u64 = 41;
 
-fn empty(name: &str, processors: u32) -> FrameData {
+pub fn empty(name: &str, processors: u32) -> FrameData {
     let source = Source { name: name.into(), pid: Some(4242), ..Source::default() };
     let processor = |id| ProcessorData { id, ..ProcessorData::default() }.into();
     let processors = (0..processors).map(processor).collect();
     FrameData { interval_ns: INTERVAL_NS, processors, ..FrameData::empty(Arc::new(source)) }
 }
 
+/// With every reading that a cluster has from its start.
+fn cluster(name: &str, processors: u32) -> FrameData {
+    let mut frame = empty(name, processors);
+    for processor in &mut frame.processors {
+        processor.counters =
+            Counter::ALL[..=OsSwitchesForced.index()].iter().map(|&it| (it, 0)).collect();
+        processor.gauges =
+            [(Gauge::TasksReady, 0), (Gauge::SparksRemaining, 0)].into_iter().collect();
+        processor.stolen_from = Some([].into());
+    }
+    frame.gauges =
+        Gauge::ALL[..=Gauge::PreemptStandIns.index()].iter().map(|&it| (it, 0)).collect();
+    frame.latency.ready_wait = Some(Latency::default());
+    frame.latency.run = Some(Latency::default());
+    frame
+}
+
 /// The frames that `advance` makes, one after another, out of the first.
-fn run(mut frame: FrameData, advance: impl Fn(&mut FrameData)) -> Vec<Update> {
+pub fn run(mut frame: FrameData, advance: impl Fn(&mut FrameData)) -> Vec<Update> {
     let next = |seq| {
         (frame.seq, frame.elapsed_ns) = (seq, (seq + 1) * INTERVAL_NS);
         advance(&mut frame);
@@ -40,7 +57,7 @@ fn run(mut frame: FrameData, advance: impl Fn(&mut FrameData)) -> Vec<Update> {
 
 /// A source with a bit of everything, whose last processor but one ends up held by `culprit`.
 pub fn rich(name: &str, processors: u32, culprit: &str) -> Vec<Update> {
-    let mut first = empty(name, processors);
+    let mut first = cluster(name, processors);
     let site = |name: &str| Site { site: name.into(), ..Site::default() };
     first.sites = vec![site("GET /users"), site(culprit)];
     run(first, |frame| {
@@ -51,7 +68,7 @@ pub fn rich(name: &str, processors: u32, culprit: &str) -> Vec<Update> {
         if frame.seq == FRAMES - 1 {
             let held = &mut frame.processors[processors.saturating_sub(2) as usize];
             (held.held_ns, held.site) = (Some(1200 * MS), Some(culprit.into()));
-            held.os_state = Some(OsState::Sleeping);
+            (held.doing, held.os_state) = (Some(Doing::Task), Some(OsState::Sleeping));
         }
         frame.gauges.set(Gauge::TasksAlive, 500);
         frame.gauges.set(Gauge::TasksReady, wave * u64::from(processors));
@@ -101,7 +118,7 @@ pub fn typical(processors: u32) -> Vec<Update> {
 
 /// A fork-join program with no tasks, whose processors have all been at it for a long time.
 pub fn fork_join(processors: u32, site: &str) -> Vec<Update> {
-    run(empty("tree", processors), |frame| {
+    run(cluster("tree", processors), |frame| {
         let wave = 4 + (frame.seq % 16).abs_diff(8);
         for processor in &mut frame.processors {
             spark(processor, wave, processors);
