@@ -23,6 +23,6 @@ pub use crate::stats::units;
 pub use crate::stats::values::{Counters, Gauges};
 pub use crate::stats::window::{
     Change, Cutoff, Digest, Distribution, LatencyKind, Load, Loot, Percentiles, ProfileChange,
-    SiteChange, TheftMatrix, TimeShares, Window,
+    Shape, SiteChange, TheftMatrix, Threads, TimeShares, Window,
 };
 pub use crate::sys::{deny_terminal, next_to_end};

@@ -189,6 +189,9 @@ impl Counter {
     pub const SPARK_CALLS: [Self; 3] =
         [Self::SparksCreated, Self::SparksDud, Self::SparksOverflowed];
 
+    /// The ways in which a thread leaves its CPU.
+    pub const SWITCHES: [Self; 2] = [Self::OsSwitchesVoluntary, Self::OsSwitchesForced];
+
     /// The other counter whose events count for this one too.
     pub(crate) fn includes(self) -> Option<Self> {
         let route = Route::PUSHES.iter().chain(&Route::POPS).find(|route| route.attempt == self);

@@ -247,6 +247,14 @@ pub struct ProcessorData {
     pub sparks_stolen_from: Option<BTreeMap<u32, u64>>,
 }
 
+impl ProcessorData {
+    /// The words before the length of its hold, and before the site. Without `doing`, nothing
+    /// proves that the hold is one piece of work.
+    pub fn hold_words(&self) -> (&'static str, &'static str) {
+        if self.doing.is_some() { ("held", "by") } else { ("no progress for", "at") }
+    }
+}
+
 /// Declares an enum whose variants are single words in frames and on screen.
 macro_rules! words {
     ($(#[$doc:meta])* $kind:ident { $($(#[$variant_doc:meta])* $variant:ident $word:literal,)* }) => {

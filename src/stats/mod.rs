@@ -9,6 +9,7 @@ pub(crate) mod kernel;
 pub(crate) mod latency;
 #[cfg(feature = "tools")]
 pub(crate) mod parse;
+pub(crate) mod pools;
 pub(crate) mod site;
 pub(crate) mod sparks;
 pub(crate) mod stream;

@@ -18,6 +18,7 @@ pub(super) enum Kind {
 
 pub(super) enum Value {
     Whole(u64),
+    Real(f64),
     /// Shown in seconds.
     Nanoseconds(u64),
     Histogram(Box<Buckets>),
@@ -76,6 +77,7 @@ impl Display for Exposition {
             for (labels, value) in series {
                 match value {
                     Value::Whole(number) => line(f, [name, ""], labels, number)?,
+                    Value::Real(number) => line(f, [name, ""], labels, number)?,
                     Value::Nanoseconds(ns) => line(f, [name, ""], labels, &seconds(*ns))?,
                     Value::Histogram(buckets) => histogram(f, name, labels, buckets)?,
                 }

@@ -39,6 +39,15 @@ fn if_live(source: &Sighting) -> Option<&Frame> {
     (source.standing == Standing::Live).then_some(&source.frame)
 }
 
+/// Counts a list such as `0-3,8`.
+fn cpus_in(list: &str) -> Option<u64> {
+    let count = |range: &str| {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        Some(u64::from(last.parse::<u32>().ok()?.checked_sub(first.parse().ok()?)?) + 1)
+    };
+    list.split(',').map(count).sum()
+}
+
 struct Scrape<'a> {
     sources: Vec<(Labels, &'a Sighting)>,
     page: Exposition,
@@ -152,6 +161,17 @@ impl Scrape<'_> {
         let help = "Resident memory of the whole process";
         self.each(Kind::Gauge, "process_resident_memory_bytes", help, |it| {
             if_live(it)?.process.as_ref()?.rss_bytes.map(Value::Whole)
+        });
+        let help = "How many cores' worth of time the process's control group may use";
+        self.each(Kind::Gauge, "process_cpu_quota_cores", help, |it| {
+            if_live(it)?.process.as_ref()?.cpu_quota.map(Value::Real)
+        });
+        let help = "Time for which that quota held the group back, summed over the CPUs";
+        self.each(Kind::Counter, "process_throttled_seconds", help, |it| {
+            it.frame.process.as_ref()?.throttled_ns.map(Value::Nanoseconds)
+        });
+        self.each(Kind::Gauge, "process_allowed_cpus", "CPUs that the process may run on", |it| {
+            cpus_in(if_live(it)?.process.as_ref()?.allowed_cpus.as_ref()?).map(Value::Whole)
         });
     }
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::*;
-use crate::stats::frame::{Doing, FrameData, ProcessorData, Source};
+use crate::stats::frame::{Doing, FrameData, Process, ProcessorData, Source};
 
 const LABELS: &str = r#"name="api",runtime="sparktop",pid="7",id="a1""#;
 
@@ -59,6 +59,18 @@ fn the_whole_catalogue_is_there_under_distinct_names() {
         assert!(names.insert(name) && name.ends_with("_total") == (kind == "counter"), "{name}");
         assert!(name.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'_')), "{name}");
     }
+}
+
+#[test]
+fn cpu_limits_are_numbers() {
+    let (cpu_quota, throttled_ns) = (Some(1.5), Some(250_000_000));
+    let allowed_cpus = Some("0-3,8".into());
+    let process = Some(Process { cpu_quota, throttled_ns, allowed_cpus, ..Process::default() });
+    let page = scrape(FrameData { process, ..frame("api") }, Standing::Live);
+    let names = ["cpu_quota_cores", "throttled_seconds_total", "allowed_cpus"];
+    let values = names.map(|name| value(&page, &format!("process_{name}"), "").unwrap());
+    assert_eq!(values, ["1.5", "0.25", "5"]);
+    assert_eq!(["", "3-1", "x"].map(cpus_in), [None; 3]);
 }
 
 #[test]

@@ -3,14 +3,15 @@
 use std::io::{self, Write};
 
 use crate::stats::catalogue::{Counter, Gauge, Metric};
-use crate::stats::frame::{Frame, ProcessorData};
+use crate::stats::frame::{Frame, OsState, ProcessorData};
 use crate::stats::units::printable;
 
 const FIRST_COLUMNS: &str =
     "source_id,runtime,name,pid,seq,unix_ms,elapsed_ns,processor,state,site,held_ns";
 const LAST_COLUMNS: &str = "process.cpu_ns,process.rss_bytes,\
     ready_wait.count,ready_wait.p50_ns,ready_wait.p99_ns,ready_wait.max_ns,\
-    run.count,run.p50_ns,run.p99_ns,run.max_ns";
+    run.count,run.p50_ns,run.p99_ns,run.max_ns,\
+    process.cpu_quota,process.throttled_ns,process.allowed_cpus,thread,os_state";
 
 /// Writes frames as a table with the same columns for every source.
 pub struct CsvWriter<W: Write>(csv::Writer<W>);
@@ -68,6 +69,13 @@ fn row(frame: &Frame, processor: Option<&ProcessorData>) -> Vec<String> {
         cells.push(number(latency.map(|it| it.count())));
         cells.extend([0.5, 0.99, 1.0].map(|at| number(latency.and_then(|it| it.quantile_ns(at)))));
     }
+    cells.extend([
+        process.and_then(|it| it.cpu_quota).map(|cores| cores.to_string()).unwrap_or_default(),
+        number(process.and_then(|it| it.throttled_ns)),
+        text(process.and_then(|it| it.allowed_cpus.as_deref()).unwrap_or_default()),
+        text(processor.map_or("", ProcessorData::thread_name)),
+        processor.and_then(|it| it.os_state).map_or("", OsState::word).to_owned(),
+    ]);
     cells
 }
 

@@ -123,13 +123,14 @@ fn sources_stay_apart() {
 
 #[test]
 fn csv_keeps_names_as_text_and_absent_values_empty() {
-    let frame = r#"{"version":1,"source":{"name":"=A1,\u001b"},"elapsed_ns":5,"processors":[{"site":" @x"}]}"#;
+    let frame = r#"{"version":1,"source":{"name":"=A1,\u001b"},"elapsed_ns":5,"processors":[{"site":" @x","name":"+1","os_state":"blocked"}]}"#;
     let mut bytes = Vec::new();
     let mut table = CsvWriter::new(&mut bytes).unwrap();
     table.write(&read(frame).unwrap().0[0]).unwrap();
     table.finish().unwrap();
     let rows: Vec<_> = csv::Reader::from_reader(&bytes[..]).records().flatten().collect();
     assert_eq!([&rows[0][2], &rows[0][7], &rows[1][9]], ["'=A1,\\u{1b}", "total", "' @x"]);
+    assert_eq!(Vec::from_iter(rows[1].iter().rev().take(2)), ["blocked", "'+1"]);
     assert!(rows[0].iter().skip(8).all(str::is_empty));
 }
 

@@ -117,7 +117,11 @@ fn rise(was: &Counters, now: &Counters) -> Counters {
 
 fn processor((before, now): (Before, &ProcessorData)) -> ProcessorFrame {
     let unlisted = ProcessorData::default();
-    let was = if let Before::Was(was) = before { was } else { &unlisted };
+    let was = match before {
+        Before::Start => return ProcessorFrame(now.clone()),
+        Before::Was(was) => was,
+        Before::Unlisted => &unlisted,
+    };
     let thefts = |of: fn(&ProcessorData) -> Option<&BTreeMap<u32, u64>>| {
         let (was, now) = (of(was)?, of(now)?);
         let rise = |(&id, now): (&u32, &u64)| (id, now.saturating_sub(*was.get(&id).unwrap_or(&0)));

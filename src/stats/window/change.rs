@@ -49,6 +49,16 @@ impl Change {
         Self { deltas, elapsed_ns, processors: processors as u64 }
     }
 
+    /// Of several rows in one window.
+    pub(super) fn sum<'a>(changes: impl Iterator<Item = &'a Self>) -> Self {
+        changes.fold(Self::default(), |mut sum, change| {
+            sum.deltas.add_all(&change.deltas);
+            sum.elapsed_ns = sum.elapsed_ns.max(change.elapsed_ns);
+            sum.processors += change.processors;
+            sum
+        })
+    }
+
     /// How much these counters rose between them, if any of them is known to.
     pub fn delta(&self, counters: &[Counter]) -> Option<u64> {
         self.deltas.sum(counters.iter().copied())
@@ -93,6 +103,11 @@ impl Change {
             _ => self.elapsed_ns.saturating_mul(self.processors),
         };
         Some(share(self.deltas.get(counter), Some(available))?.min(1.0))
+    }
+
+    /// How fast a counter of nanoseconds rose, where 1.0 is one core's worth.
+    pub fn cores(&self, counter: Counter) -> Option<f64> {
+        share(self.deltas.get(counter), Some(self.elapsed_ns))
     }
 
     /// Where the time went.

@@ -1,7 +1,7 @@
 //! The little of a window that graphs need, so that many can be kept without their frames.
 
 use super::{Change, LatencyKind, Percentiles, Window};
-use crate::stats::catalogue::Counter;
+use crate::stats::catalogue::{Counter, Gauge};
 use crate::stats::values::Gauges;
 
 /// One point of every graph.
@@ -13,8 +13,10 @@ pub struct Digest {
     pub total: Change,
     /// The levels at the window's end.
     pub gauges: Gauges,
-    /// How hard each processor worked.
+    /// How hard each processor worked, in the order of their ids.
     pub loads: Vec<Load>,
+    /// See [`Window::throttled_share`].
+    pub throttled_share: Option<f64>,
     /// The estimated share of busy time that went to making sparks.
     pub making_share: Option<f64>,
     ready_wait: Option<Percentiles>,
@@ -32,9 +34,22 @@ pub struct Load {
     pub runs: Option<f32>,
     /// The sparks that it made per second.
     pub sparks: Option<f32>,
+    /// The tasks in its queue at the end.
+    pub ready: Option<f32>,
+    /// The share of the time that its thread had a CPU.
+    pub cpu: Option<f32>,
+    /// The share that it waited for one.
+    pub waiting: Option<f32>,
+    /// How often it left its CPU, per second.
+    pub switches: Option<f32>,
 }
 
 impl Digest {
+    /// That of one processor, if it was there.
+    pub fn load(&self, id: u32) -> Option<&Load> {
+        self.loads.get(self.loads.binary_search_by_key(&id, |load| load.id).ok()?)
+    }
+
     /// The percentiles of the samples in the window, if there were any.
     pub fn percentiles(&self, kind: LatencyKind) -> Option<Percentiles> {
         match kind {
@@ -53,12 +68,19 @@ impl Window<'_> {
             busy: change.share_of_time(Counter::TimeBusy).map(|share| share as f32),
             runs: change.rate(&[Counter::TasksRuns]).map(|rate| rate as f32),
             sparks: change.rate(&Counter::SPARK_CALLS).map(|rate| rate as f32),
+            ready: processor.gauges.get(Gauge::TasksReady).map(|tasks| tasks as f32),
+            cpu: change.cores(Counter::OsCpu).map(|share| share as f32),
+            waiting: change.cores(Counter::OsWait).map(|share| share as f32),
+            switches: change.rate(&Counter::SWITCHES).map(|rate| rate as f32),
         });
+        let mut loads: Vec<_> = loads.collect();
+        loads.sort_by_key(|load| load.id);
         Some(Digest {
             elapsed_ns: self.elapsed_ns()?,
             total: self.total(),
             gauges: self.later.gauges.clone(),
-            loads: loads.collect(),
+            loads,
+            throttled_share: self.throttled_share(),
             making_share: self.making_share(),
             ready_wait: percentiles(LatencyKind::ReadyWait),
             run: percentiles(LatencyKind::Run),

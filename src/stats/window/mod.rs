@@ -10,21 +10,28 @@ mod distribution;
 mod fates;
 mod holds;
 mod profile;
+mod shape;
 mod sites;
 mod sizes;
 #[cfg(test)]
 mod tests;
 mod thefts;
+mod threads;
+
+use std::collections::HashMap;
 
 pub(crate) use baseline::Baseline;
 pub use change::{Change, TimeShares};
 pub use digest::{Digest, Load};
 pub use distribution::{Distribution, LatencyKind, Percentiles};
 pub use profile::{Cutoff, ProfileChange};
+pub use shape::Shape;
 pub use sites::SiteChange;
 pub use thefts::{Loot, TheftMatrix};
+pub use threads::Threads;
 
-use super::frame::{FrameData, ProcessorData};
+use super::catalogue::Counter;
+use super::frame::{FrameData, Process, ProcessorData};
 use super::units::share;
 
 /// A stretch of one source's life, which ends at a frame.
@@ -84,21 +91,39 @@ impl<'a> Window<'a> {
 
     /// The whole process's CPU use, where 1.0 is one core.
     pub fn cpu_share(&self) -> Option<f64> {
-        let cpu_ns = |frame: &FrameData| frame.process.as_ref()?.cpu_ns;
-        let before = self.earlier.map_or(Some(0), cpu_ns)?;
-        share(cpu_ns(self.later)?.checked_sub(before), self.elapsed_ns())
+        share(self.process_rise(|it| it.cpu_ns), self.elapsed_ns())
+    }
+
+    /// How long its CPU quota held the process back, summed over the CPUs.
+    pub fn throttled_ns(&self) -> Option<u64> {
+        self.process_rise(|it| it.throttled_ns)
+    }
+
+    /// [`Self::throttled_ns`], where 1.0 is one core for the whole window.
+    pub fn throttled_share(&self) -> Option<f64> {
+        share(self.throttled_ns(), self.elapsed_ns())
+    }
+
+    fn process_rise(&self, of: fn(&Process) -> Option<u64>) -> Option<u64> {
+        let read = |frame: &FrameData| of(frame.process.as_ref()?);
+        read(self.later)?.checked_sub(self.earlier.map_or(Some(0), read)?)
     }
 
     /// Pairs processors by id, since a source's list of them can change.
     fn processor_pairs(&self) -> impl Iterator<Item = (Before<'a>, &'a ProcessorData)> + use<'a> {
-        let earlier = self.earlier;
+        let (earlier, elapsed_ns) = (self.earlier, self.elapsed_ns());
+        let mut by_id: Option<HashMap<u32, &ProcessorData>> = None;
         self.later.processors.iter().enumerate().map(move |(position, later)| {
-            let before = earlier.map_or(Before::Start, |earlier| {
-                let likeliest_first = earlier.processors.get(position).into_iter();
-                let was = likeliest_first.chain(&earlier.processors).find(|it| it.id == later.id);
-                was.map_or(Before::Unlisted, |was| Before::Was(was))
-            });
-            (before, &later.0)
+            let Some(earlier) = earlier else { return (Before::Start, &later.0) };
+            let index = || earlier.processors.iter().map(|it| (it.id, &it.0)).collect();
+            let in_place = earlier.processors.get(position).filter(|it| it.id == later.id);
+            let was = in_place
+                .map(|it| &it.0)
+                .or_else(|| by_id.get_or_insert_with(index).get(&later.id).copied());
+            // A new thread's counters began at zero, unless it has run for too long to be new.
+            let is_new = later.name.is_some() && later.counters.get(Counter::OsCpu) <= elapsed_ns;
+            let unlisted = if is_new { Before::Start } else { Before::Unlisted };
+            (was.map_or(unlisted, Before::Was), &later.0)
         })
     }
 }

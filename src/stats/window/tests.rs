@@ -99,6 +99,27 @@ fn processors_are_paired_by_id() {
 }
 
 #[test]
+fn a_pool_adds_up_its_threads_and_those_that_are_new() {
+    let threads = |elapsed_ms, rows: &[(u32, &str, u64)]| {
+        let row = |&(id, name, cpu_ms): &(u32, &str, u64)| {
+            let counters = [(OsCpu, cpu_ms * MS)].into_iter().collect();
+            ProcessorData { id, name: Some(name.into()), counters, ..Default::default() }.into()
+        };
+        FrameData { processors: rows.iter().map(row).collect(), ..frame(elapsed_ms, &[]) }
+    };
+    let earlier = threads(900, &[(1, "gone", 5), (2, "main", 500), (3, "io-0", 10)]);
+    let later =
+        threads(1000, &[(2, "main", 560), (3, "io-0", 60), (4, "io-1", 25), (5, "old", 700)]);
+    let window = Window::between(&earlier, &later);
+    let cores = |rows: Vec<Threads>| {
+        Vec::from_iter(rows.iter().map(|it| format!("{} {:?}", it.name, it.change.cores(OsCpu))))
+    };
+    let each = ["main Some(0.6)", "io-0 Some(0.5)", "io-1 Some(0.25)", "old None"];
+    assert_eq!(cores(window.threads()), each);
+    assert_eq!(cores(window.pools()), ["io-* Some(0.75)", "main Some(0.6)", "old None"]);
+}
+
+#[test]
 fn process_cpu_can_exceed_one_core() {
     let using = |elapsed_ms, cpu_ms: u64| FrameData {
         process: Some(Process { cpu_ns: Some(cpu_ms * MS), ..Process::default() }),

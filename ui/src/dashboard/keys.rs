@@ -191,6 +191,14 @@ const RUN_BINDINGS: &[Binding] = &[
     },
 ];
 
+/// These work only where the rows are threads.
+pub const THREAD_BINDINGS: &[Binding] = &[Binding {
+    label: "f",
+    help: "Fold the threads of each pool into one row, or unfold",
+    hint: None,
+    keys: &[(letter('f'), Action::Fold)],
+}];
+
 /// The bindings that work now, with the setting's own after the keys that step.
 pub fn bindings(setting: Setting) -> impl Iterator<Item = &'static Binding> {
     let own = match setting {
@@ -250,7 +258,8 @@ fn key_action(event: &KeyEvent, typing: bool) -> Option<Action> {
         Key::Control('u') if typing => Some(Action::Edit(Edit::Clear)),
         Key::Plain(Char(digit @ '1'..='9')) => Some(Action::Tab(digit as usize - '1' as usize)),
         _ => {
-            let all = [BINDINGS, RUN_BINDINGS, REPLAY_BINDINGS].into_iter().flatten();
+            let all =
+                [BINDINGS, RUN_BINDINGS, REPLAY_BINDINGS, THREAD_BINDINGS].into_iter().flatten();
             let mut bound = all.flat_map(|binding| binding.keys);
             bound.find(|(bound, _)| *bound == key).map(|&(_, action)| action)
         }

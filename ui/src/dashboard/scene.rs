@@ -1,13 +1,16 @@
 //! What the panels draw from: one moment, seen as rates or as totals.
 
 use sparktop::tools::units::{self, or_absent};
-use sparktop::tools::{Change, Counter, Digest, FrameData, Metric, Unit, Window};
+use sparktop::tools::{Change, Counter, Digest, FrameData, Metric, Shape, Unit, Window};
 
 use super::state::{Mode, Moment};
 
 pub struct Scene<'a> {
     pub frame: &'a FrameData,
+    /// What there is to show, which decides the layout.
+    pub shape: &'a Shape,
     pub mode: Mode,
+    pub folded: bool,
     /// The last interval, or the source's whole life.
     pub window: Window<'a>,
     /// How the totals changed in that window.
@@ -36,7 +39,7 @@ pub struct Figure {
 pub type Series = Vec<Option<f64>>;
 
 impl<'a> Scene<'a> {
-    pub fn new(moment: &'a Moment, mode: Mode) -> Self {
+    pub fn new(moment: &'a Moment, mode: Mode, folded: bool) -> Self {
         let window = match mode {
             Mode::Rate => moment.interval(),
             Mode::Total => Window::since_start(&moment.frame),
@@ -46,12 +49,24 @@ impl<'a> Scene<'a> {
             let mut changes = moment.trend.iter().map(|it| &it.total).chain([&total]);
             changes.any(|change| change.delta(counters) > Some(0))
         };
+        let counts = |counters| moment.shape.total.counts(counters);
+        let has_only_sparks = counts(&Counter::SPARK_CALLS) && !counts(&[Counter::TasksRuns]);
         let work = match (has(&[Counter::TasksRuns]), has(&Counter::SPARK_CALLS)) {
+            (_, false) if has_only_sparks => Work::Sparks,
             (_, false) => Work::Tasks,
             (false, true) => Work::Sparks,
             (true, true) => Work::Both,
         };
-        Self { frame: &moment.frame, mode, window, total, work, moment }
+        Self {
+            frame: &moment.frame,
+            shape: &moment.shape,
+            mode,
+            folded,
+            window,
+            total,
+            work,
+            moment,
+        }
     }
 
     /// The last interval, whatever the mode.

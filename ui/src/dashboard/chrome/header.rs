@@ -17,29 +17,49 @@ use crate::source::{Caption, Cause, Lapse};
 pub fn draw_status(canvas: &mut Canvas, row: Rect, scene: &Scene, state: &State) {
     let badge = canvas.right(row, freshness(scene, state));
     canvas.on_click(badge, Action::Pause);
-    let room = Rect { width: row.width.saturating_sub(badge.width + 1), ..row };
+    let mut room = Rect { width: row.width.saturating_sub(badge.width + 1), ..row };
+    if let Some(alarm) = throttling(scene) {
+        room.width = room.width.saturating_sub(canvas.right(room, alarm).width + 1);
+    }
 
     let frame = scene.frame;
-    let processors = frame.processors.len();
-    let rss = frame.process.as_ref().and_then(|process| process.rss_bytes);
+    let process = frame.process.clone().unwrap_or_default();
     let labelled = |label: &'static str, value: String| vec![label.fg(MUTED), value.into()];
-    let noun = if processors == 1 { " processor" } else { " processors" };
-    let facts = [
-        vec![processors.to_string().into(), noun.fg(MUTED)],
-        vec![clock(frame.elapsed_ns).into()],
-        labelled("cpu ", or_absent(scene.window.cpu_share(), units::percent)),
-        labelled("rss ", or_absent(rss, units::bytes)),
-        labelled("pid ", or_absent(frame.source.pid, |pid| pid.to_string())),
+    let rows = frame.processors.len();
+    let noun = if scene.shape.threads { "thread" } else { "processor" };
+    let noun = format!(" {noun}{}", if rows == 1 { "" } else { "s" });
+    let mut cpu = labelled("cpu ", or_absent(scene.window.cpu_share(), units::percent));
+    cpu.extend(process.cpu_quota.into_iter().flat_map(|it| labelled(" of ", units::percent(it))));
+    let mut facts = [
+        Some(vec![rows.to_string().into(), noun.fg(MUTED)]),
+        Some(vec![clock(frame.elapsed_ns).into()]),
+        Some(cpu),
+        Some(labelled("rss ", or_absent(process.rss_bytes, units::bytes))),
+        Some(labelled("pid ", or_absent(frame.source.pid, |pid| pid.to_string()))),
+        process.allowed_cpus.map(|cpus| labelled("on cpus ", printable(&cpus))),
     ];
+    // Where there is room for only one, use against the quota says more than the clock.
+    if scene.shape.throttled {
+        facts.swap(1, 2);
+    }
     let mut line =
         Line::from(vec!["sparktop ".fg(ACCENT).bold(), printable(&frame.source.name).bold()]);
-    for fact in facts {
+    for fact in facts.into_iter().flatten() {
         if line.width() + 3 + fact.iter().map(Span::width).sum::<usize>() > room.width.into() {
             break;
         }
         line.extend([" · ".fg(FAINT)].into_iter().chain(fact));
     }
     canvas.left(room, line);
+}
+
+fn throttling(scene: &Scene) -> Option<Span<'static>> {
+    let ns = scene.window.throttled_ns().filter(|&ns| ns > 0)?;
+    let amount = match scene.mode {
+        Mode::Rate => units::percent(scene.window.throttled_share()?),
+        Mode::Total => units::time(ns),
+    };
+    Some(format!(" THROTTLED {amount} ").fg(RED).reversed().bold())
 }
 
 fn freshness(scene: &Scene, state: &State) -> Line<'static> {
@@ -79,7 +99,7 @@ pub fn clock(elapsed_ns: u64) -> String {
     }
 }
 
-pub fn draw_tabs(canvas: &mut Canvas, row: Rect, state: &State) {
+pub fn draw_tabs(canvas: &mut Canvas, row: Rect, scene: &Scene, state: &State) {
     let mode = match state.mode {
         Mode::Rate => "rates".fg(MUTED),
         Mode::Total => " TOTALS ".fg(VIOLET).reversed().bold(),
@@ -91,9 +111,11 @@ pub fn draw_tabs(canvas: &mut Canvas, row: Rect, state: &State) {
     // Where the names do not all fit, only the current tab has one.
     let all_fit = TABS.iter().map(|tab| tab.title.len() + 4).sum::<usize>() <= room.width.into();
     for (index, tab) in TABS.iter().enumerate() {
-        let (number, title) = (index + 1, tab.title);
+        let (number, title) = (index + 1, tab.title_for(scene));
         let label: Line = if index == state.tab {
             format!(" {number} {title} ").fg(ACCENT).reversed().bold().into()
+        } else if all_fit && (tab.lack)(scene).is_some() {
+            format!(" {number} {title} ").fg(FAINT).into()
         } else if all_fit {
             vec![format!(" {number} ").fg(ACCENT), format!("{title} ").into()].into()
         } else {
@@ -110,8 +132,5 @@ pub fn draw_caption(canvas: &mut Canvas, area: Rect, caption: &Caption) {
     let title = format!("▶ {step}{}  ", printable(&caption.title));
     let taken = canvas.left(area, title.fg(VIOLET).bold());
     let room = indent(area, taken.width);
-    let mut lines = text::wrap(&printable(&caption.text), room.width);
-    // The last row gets all the rest, so that it ends in an ellipsis.
-    let rest = lines.split_off(lines.len().min(usize::from(room.height).saturating_sub(1)));
-    canvas.lines(room, lines.into_iter().chain([rest.join(" ")]));
+    canvas.lines(room, text::wrap_within(&printable(&caption.text), room));
 }

@@ -11,6 +11,7 @@
 
 mod footer;
 mod header;
+mod notes;
 mod overlay;
 mod pane;
 mod scrub;
@@ -34,7 +35,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, state: &mut State) {
     let Some(moment) = state.moment() else {
         return draw_without_frames(canvas, area, state);
     };
-    let scene = Scene::new(&moment, state.mode);
+    let scene = Scene::new(&moment, state.mode, state.folded);
     // It does not depend on the text, so that the panels stay put through a tour.
     let caption_height = match moment.caption {
         Some(_) if area.height < SHORTEST_WITH_CAPTION => 0,
@@ -46,19 +47,22 @@ pub fn draw(canvas: &mut Canvas, area: Rect, state: &mut State) {
     let rows =
         [Length(1), Length(1), Length(caption_height), Fill(1), Length(scrub_height), Length(1)];
     let [status, tabs, caption, body, scrub, footer] = Layout::vertical(rows).areas(area);
+    let [notes, panels] =
+        Layout::vertical([Length(notes::height(&scene, area)), Fill(1)]).areas(body);
     let pane_height = state.pane.as_ref().map_or(0, |it| pane::height(it, body.height));
-    let [tab, output] = Layout::vertical([Fill(1), Length(pane_height)]).areas(body);
+    let [tab, output] = Layout::vertical([Fill(1), Length(pane_height)]).areas(panels);
     let inset = |row: Rect| row.inner(Margin::new(1, 0));
 
     header::draw_status(canvas, inset(status), &scene, state);
-    header::draw_tabs(canvas, inset(tabs), state);
+    header::draw_tabs(canvas, inset(tabs), &scene, state);
+    notes::draw(canvas, inset(notes), &scene);
     if let Some(text) = &moment.caption {
         header::draw_caption(canvas, inset(caption), text);
     }
     if state.lag_ns().is_some() {
         canvas.border = AMBER;
     }
-    (TABS[state.tab].draw)(canvas, tab, &scene, state.list());
+    TABS[state.tab].show(canvas, tab, &scene, state.list());
     if let Some(pane) = &state.pane {
         pane::draw(canvas, output, pane);
     }
@@ -80,8 +84,8 @@ fn draw_without_frames(canvas: &mut Canvas, area: Rect, state: &mut State) {
 }
 
 fn draw_overlay(canvas: &mut Canvas, area: Rect, state: &mut State) {
-    let setting = state.setting();
+    let (setting, threads) = (state.setting(), state.shows_threads());
     if let Some(window) = &mut state.overlay {
-        overlay::draw(canvas, area, window, setting);
+        overlay::draw(canvas, area, window, setting, threads);
     }
 }

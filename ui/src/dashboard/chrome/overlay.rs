@@ -5,15 +5,21 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 
-use crate::dashboard::keys::bindings;
+use crate::dashboard::keys::{THREAD_BINDINGS, bindings};
 use crate::dashboard::state::{Action, Content, Overlay, Setting};
 use crate::dashboard::widgets::{Canvas, meter, text};
 use crate::look::palette::{ACCENT, AMBER, FAINT, GREEN, MUTED, RED};
 
-pub fn draw(canvas: &mut Canvas, area: Rect, overlay: &mut Overlay, setting: Setting) {
+pub fn draw(
+    canvas: &mut Canvas,
+    area: Rect,
+    overlay: &mut Overlay,
+    setting: Setting,
+    threads: bool,
+) {
     let wrapped = |line: &str| text::wrap(line, area.width - 3).into_iter().map(Line::from);
     let (title, lines) = match &overlay.content {
-        Content::Help => ("help", help(setting)),
+        Content::Help => ("help", help(setting, threads)),
         Content::Dump(report) => ("dump", report.lines().flat_map(wrapped).collect()),
         Content::Output(lines) if lines.is_empty() => ("output", vec!["None so far.".into()]),
         Content::Output(lines) => ("output", lines.iter().flat_map(|it| wrapped(it)).collect()),
@@ -37,25 +43,39 @@ pub fn draw(canvas: &mut Canvas, area: Rect, overlay: &mut Overlay, setting: Set
     canvas.lines(inner, lines.into_iter().skip(overlay.top));
 }
 
-fn help(setting: Setting) -> Vec<Line<'static>> {
+fn help(setting: Setting, threads: bool) -> Vec<Line<'static>> {
     let entry = |term: &str, colour, meaning: &'static str| {
         Line::from(vec![format!("{term:<21}").fg(colour).bold(), meaning.into()])
     };
     let sample = |symbol: char| symbol.to_string().repeat(6);
-    let keys = bindings(setting).map(|binding| {
-        let help = binding.meaning_in(setting).map_or(binding.help, |(_, help)| help);
-        entry(binding.label, ACCENT, help)
-    });
-    let legend = [
+    let keys =
+        bindings(setting).chain(if threads { THREAD_BINDINGS } else { &[] }).map(|binding| {
+            let help = binding.meaning_in(setting).map_or(binding.help, |(_, help)| help);
+            entry(binding.label, ACCENT, help)
+        });
+    let mouse = [
         entry("Mouse", ACCENT, "Click tabs, titles, rows and hints; the wheel moves"),
         Line::default(),
-        entry(&sample(meter::FILLED), GREEN, "Busy: running work"),
-        entry(&sample(meter::SEARCHING), AMBER, "Searching for work"),
-        entry(&sample(meter::EMPTY), FAINT, "Halted: asleep with nothing to do"),
-        entry("! held", RED, "One poll has kept a processor for a whole time slice"),
+    ];
+    let rows = if threads {
+        [
+            entry("cpu", GREEN, "Time on a CPU, where 100% is one core"),
+            entry("waiting", AMBER, "Time in which a thread could run but had no CPU"),
+            entry("switch, forced", FAINT, "Times it left its CPU; those against its will"),
+            entry("migr", FAINT, "Times the kernel moved it to another CPU"),
+        ]
+    } else {
+        [
+            entry(&sample(meter::FILLED), GREEN, "Busy: running work"),
+            entry(&sample(meter::SEARCHING), AMBER, "Searching for work"),
+            entry(&sample(meter::EMPTY), FAINT, "Halted: asleep with nothing to do"),
+            entry("! held", RED, "One poll has kept a processor for a whole time slice"),
+        ]
+    };
+    let legend = [
         entry("–", MUTED, "Not measured by this source, or nothing to divide by"),
         Line::default(),
         "The Counters tab says what each counter means.".fg(MUTED).into(),
     ];
-    keys.chain(legend).collect()
+    keys.chain(mouse).chain(rows).chain(legend).collect()
 }

@@ -3,7 +3,7 @@
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::Stylize;
-use sparktop::tools::Counter::*;
+use sparktop::tools::Counter::{self, *};
 use sparktop::tools::{Change, Gauge};
 
 use super::trend::Trend;
@@ -11,8 +11,11 @@ use crate::dashboard::scene::{Scene, Work};
 use crate::dashboard::widgets::{Canvas, Cell, graph, last_row};
 use crate::look::palette::{DELAY, FLOW, LOAD, PRESSURE};
 
-pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene) {
-    let inner = canvas.panel(area, "scheduler".bold());
+/// From this many on, the last few are given up for taller graphs.
+const MANY_SIGNS: usize = 12;
+
+/// Those that the source has, but for any with one of these titles.
+pub fn signs(scene: &Scene, elsewhere: &[&str]) -> Vec<Trend> {
     let mut signs = vec![
         Trend::gauge(scene, "ready", Gauge::TasksReady, FLOW),
         Trend::gauge(scene, "alive", Gauge::TasksAlive, FLOW),
@@ -38,12 +41,44 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene) {
         Work::Sparks => drop(signs.splice(..3, of_sparks)),
         Work::Both => drop(signs.splice(3..3, of_sparks)),
     }
-    // Taller graphs are worth losing the last few signs for.
-    let height = ((inner.height + 9) / signs.len() as u16).max(1);
+    let most = signs.len();
+    // These take the places of those that a source lacks.
+    let spare = [
+        Trend::gauge(scene, "global queue", Gauge::QueueGlobal, FLOW),
+        Trend::gauge(scene, "blocking", Gauge::BlockingThreads, FLOW),
+        Trend::gauge(scene, "block queue", Gauge::BlockingQueued, PRESSURE),
+        Trend::counter(scene, "converted", &[SparksConverted], LOAD),
+        Trend::counter(scene, "fizzled", &[SparksFizzled], FLOW),
+        Trend::gauge(scene, "idle procs", Gauge::ProcessorsIdle, DELAY),
+        Trend::gauge(scene, "threads", Gauge::ThreadsAlive, FLOW),
+        Trend::gauge(scene, "runnable", Gauge::ThreadsRunnable, LOAD),
+        Trend::gauge(scene, "spinning", Gauge::ThreadsSpinning, PRESSURE),
+        Trend::gauge(scene, "idle threads", Gauge::ThreadsIdle, DELAY),
+        Trend::cores(scene, "cpu", OsCpu, LOAD),
+        Trend::cores(scene, "waiting", OsWait, PRESSURE),
+        Trend::counter(scene, "switch", &Counter::SWITCHES, DELAY),
+        Trend::counter(scene, "forced", &[OsSwitchesForced], PRESSURE),
+        Trend::counter(scene, "cpu migr", &[OsMigrations], DELAY),
+    ];
+    let mut signs = Trend::present([Trend::throttled(scene)].into_iter().chain(signs).chain(spare));
+    // A title is shortened here to fit, as `switch/s` is.
+    signs.retain(|sign| {
+        let noun = sign.title.trim_end_matches("/s");
+        !elsewhere.iter().any(|title| title.starts_with(noun))
+    });
+    signs.truncate(most);
+    signs
+}
+
+pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, signs: Vec<Trend>) {
+    let inner = canvas.panel(area, if scene.shape.threads { "kernel" } else { "scheduler" }.bold());
+    let slack = if signs.len() >= MANY_SIGNS { 9 } else { 0 };
+    let height = ((inner.height + slack) / signs.len().max(1) as u16).max(1);
+    let labels = signs.iter().map(|sign| sign.title.len() as u16).fold(10, u16::max);
     let rows =
         (0..inner.height / height).map(|row| Rect { y: inner.y + row * height, height, ..inner });
     for (sign, row) in signs.into_iter().zip(rows) {
-        let columns = [Length(10), Length(5), Length(1), Fill(1)];
+        let columns = [Length(labels), Length(5), Length(1), Fill(1)];
         let [label, number, _, history] = Layout::horizontal(columns).areas(row);
         canvas.left(last_row(label), sign.title);
         Cell::Number(sign.figure, sign.gradient.at(0.5)).draw(canvas, last_row(number));

@@ -30,12 +30,18 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene) {
     let title = vec![scene.title("sparks").bold(), " ".into(), all.fg(BLUE).bold()];
     let inner = canvas.panel(area, title);
     let meanings = if inner.width >= NARROWEST_WITH_MEANING { 20 } else { 0 };
-    let note = if meanings == 0 { "inlined is normal" } else { "each graph has its own scale" };
+    let mut fates = Change::FATES.to_vec();
+    fates.retain(|fate| scene.shape.total.counts(&[fate.counter()]));
+    let note = if meanings == 0 && fates.contains(&Fate::Inlined) {
+        "inlined is normal"
+    } else {
+        "each graph has its own scale"
+    };
     canvas.footnote(area, note.fg(MUTED));
 
-    let height = (inner.height / Change::FATES.len() as u16).max(1);
+    let height = (inner.height / fates.len().max(1) as u16).max(1);
     let columns = [Length(10), Length(6), Length(5), Length(1), Length(meanings), Fill(1)];
-    for (index, fate) in (0..inner.height / height).zip(Change::FATES) {
+    for (index, fate) in (0..inner.height / height).zip(fates) {
         let row = Rect { y: inner.y + index * height, height, ..inner };
         let [label, number, share, _, words, history] = Layout::horizontal(columns).areas(row);
         let (name, gradient, meaning) = legend(fate);

@@ -4,6 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::style::{Style, Stylize};
 use sparktop::tools::{Change, ProcessorData};
 
+use super::held;
 use crate::dashboard::scene::{Figure, Scene};
 use crate::dashboard::widgets::{Canvas, indent, meter};
 use crate::look::palette::{FAINT, LOAD, MUTED, RED};
@@ -70,7 +71,9 @@ fn draw_meter(canvas: &mut Canvas, tile: Rect, processor: &ProcessorData, change
     canvas.right(Rect { width: 3, ..tile }, processor.id.to_string().fg(MUTED));
     let rest = indent(tile, 4);
     if processor.held_by_task_ns().is_some() {
-        canvas.left(rest, format!("! held {}", Figure::time(processor.held_by_task_ns()).text));
+        let words =
+            if processor.doing.is_some() { &held::length(processor) } else { "no progress" };
+        canvas.left(rest, format!("! {words}"));
         return canvas.restyle(rest, HELD);
     }
     let shares = change.time_shares();

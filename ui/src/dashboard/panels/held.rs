@@ -44,14 +44,20 @@ pub fn occupation(processor: &ProcessorData) -> String {
     format!("{}{}", doing.word(), length.unwrap_or_default())
 }
 
+/// `held 1.20s`, or `no progress for 1.20s` where that is all that is known.
+pub fn length(processor: &ProcessorData) -> String {
+    let (lead, _) = processor.hold_words();
+    format!("{lead} {}", units::or_absent(processor.held_by_task_ns(), units::time))
+}
+
 /// Such as `held 1.20s, sleeping, by src/main.rs:41`. The site gives way to fit in `width`.
 pub fn describe(processor: &ProcessorData, width: u16) -> String {
-    let mut words = format!("held {}", units::or_absent(processor.held_by_task_ns(), units::time));
+    let mut words = length(processor);
     if let Some(state) = processor.os_state {
         words += &format!(", {}", state.word());
     }
     if let Some(site) = &processor.site {
-        words += ", by ";
+        words += &format!(", {} ", processor.hold_words().1);
         words += &text::tail(&printable(site), width.saturating_sub(words.len() as u16));
     }
     words

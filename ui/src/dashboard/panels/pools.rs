@@ -21,7 +21,9 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene) {
     ];
     let processors = &scene.frame.processors;
     let is_roomy = usize::from(inner.height) >= processors.len().min(6) + waits.len();
-    let [pools, lower] = Layout::vertical([Fill(1), Length(2 + u16::from(is_roomy))]).areas(inner);
+    let has_waits = scene.shape.total.counts(&[Counter::SparksWaits]);
+    let lower = if has_waits { 2 + u16::from(is_roomy) } else { 0 };
+    let [pools, lower] = Layout::vertical([Fill(1), Length(lower)]).areas(inner);
     for ((name, figure), row) in waits.into_iter().zip(lower.rows()) {
         canvas.left(row, name);
         Cell::Number(figure, VIOLET).draw(canvas, row);

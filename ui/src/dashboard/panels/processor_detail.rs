@@ -25,7 +25,9 @@ pub fn draw(
 ) {
     let inner = canvas.panel(area, format!("processor {}", processor.id).bold());
     let [status, rest] = Layout::vertical([Length(2), Fill(1)]).areas(inner);
-    canvas.lines(status, [work(processor, status.width), thread(processor, change)]);
+    let has_thread = processor.tid.is_some() || scene.shape.rows.counts(&[Counter::OsCpu]);
+    let thread = has_thread.then(|| thread(processor, change));
+    canvas.lines(status, [work(processor, status.width)].into_iter().chain(thread));
 
     let lanes = rest.width.saturating_sub(ROUTES_WIDTH) / (COUNTER_WIDTH + GAP);
     let widths = std::iter::once(ROUTES_WIDTH).chain(vec![COUNTER_WIDTH; lanes.into()]);
@@ -33,9 +35,12 @@ pub fn draw(
     let mut rows = lanes.iter().flat_map(|lane| lane.rows());
 
     let pops = Route::POPS.map(|route| ("pop", route));
-    let routes: Vec<_> =
+    let mut routes: Vec<_> =
         pops.into_iter().chain(Route::PUSHES.map(|route| ("push", route))).collect();
-    if let Some(row) = rows.next() {
+    // A route without its tries is a counter like any other.
+    routes.retain(|(_, route)| scene.shape.rows.counts(&[route.attempt]));
+    let routes_heading = usize::from(!routes.is_empty());
+    for row in rows.by_ref().take(routes_heading) {
         let titles = [scene.title("tries"), scene.title("tasks"), "hit".to_owned()];
         draw_row(canvas, row, "", titles.map(|text| Figure { value: None, text }));
     }
@@ -48,7 +53,7 @@ pub fn draw(
         routes.iter().any(|(_, route)| [route.attempt, route.success].contains(counter))
     };
     let others = processor.counters.iter().map(|(counter, _)| counter).filter(|it| !in_routes(it));
-    let mut rows = rows.skip(1);
+    let mut rows = rows.skip(routes_heading);
     if let Some(row) = rows.next() {
         draw_row(canvas, row, "", [Figure { value: None, text: scene.title("count") }]);
     }

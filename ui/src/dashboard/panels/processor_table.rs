@@ -8,65 +8,86 @@ use sparktop::tools::{Change, Gauge, ProcessorData, State};
 
 use super::held;
 use crate::dashboard::scene::{Figure, Scene, Work};
-use crate::dashboard::widgets::{Cell, Column, Table};
+use crate::dashboard::widgets::{Cell, Column, Table, graph};
 use crate::look::palette::{AMBER, GREEN, MUTED, RED};
 
 pub type Row<'a> = (&'a ProcessorData, Change);
 
 pub fn table<'a>(scene: &'a Scene) -> Table<'a, Row<'a>> {
-    let counter = |noun, counter: Counter| {
-        Column::number(&scene.title(noun), move |(_, change): &Row| {
-            scene.figure(change, &[counter])
-        })
+    let (shape, has) = (scene.shape, |counters: &[Counter]| scene.shape.rows.counts(counters));
+    let counters = |noun, counters: &'static [Counter]| {
+        Column::number(&scene.title(noun), |(_, change): &Row| scene.figure(change, counters))
+            .only_if(has(counters))
     };
     let share = |title, counter: Counter| {
         Column::number(title, move |(_, change): &Row| {
             Figure::percent(change.share_of_time(counter))
         })
+        .only_if(has(&[counter]))
     };
+    let level = |title, gauge: Gauge| {
+        Column::number(title, move |(it, _): &Row| Figure::count(it.gauges.get(gauge)))
+            .only_if(shape.rows.gauges(gauge))
+    };
+    // Where a source knows nothing of its processors' time, their queues are the picture.
+    let pictures_queues = !has(&[TimeBusy]) && shape.rows.gauges(Gauge::TasksReady);
+    let ready = |it: &ProcessorData| it.gauges.get(Gauge::TasksReady);
+    let deepest = scene.frame.processors.iter().filter_map(|it| ready(it)).max().unwrap_or(0);
+    let full = graph::round_up(deepest as f64);
+    let queue = move |(it, _): &Row| Cell::Bar(ready(it).map(|tasks| tasks as f64 / full));
+    let history =
+        |(it, _): &Row| Cell::Spark(scene.series(|digest| Some(digest.load(it.id)?.ready?.into())));
+    // A source that cannot preempt has fewer columns, and needs the kernel's view more.
+    let preempts = has(&[PreemptRollforward]);
     // The columns of a kind of work that is not going on are the first to go.
     let of_tasks = |rank| if scene.work == Work::Sparks { 10 } else { rank };
     let of_sparks = |rank| if scene.work == Work::Tasks { 10 } else { rank };
     let [hit, halts, pool] = if scene.work == Work::Both { [4, 5, 6] } else { [3, 4, 2] };
     // Long sparks are rolled forward too, and they are no fault.
     let rolled = if scene.work == Work::Tasks { RED } else { Color::Reset };
-    // Room for `install 33.8ms`.
-    let state_width = if scene.work == Work::Tasks { 13 } else { 14 };
+    // Room for `! no progress 1.20s`, or for `install 33.8ms`.
+    let state_width = match scene.work {
+        Work::Tasks if !preempts && has(&[SleepHalts]) => 20,
+        Work::Tasks => 13,
+        Work::Sparks | Work::Both => 14,
+    };
     let columns = vec![
         Column::text("#", 3, |(processor, _): &Row| Cell::Id(processor.id)),
         Column::picture("time", 10, |(_, change): &Row| Cell::Time(change.time_shares()))
+            .only_if(has(&[TimeBusy]))
             .growing(1),
+        Column::picture("queue", 10, queue).only_if(pictures_queues).growing(1),
         share("busy", TimeBusy),
         share("search", TimeSearch).ranked(6),
-        counter("runs", TasksRuns).ranked(of_tasks(1)),
-        Column::number(&scene.title("sparks"), |(_, change): &Row| {
-            scene.figure(change, &Counter::SPARK_CALLS)
-        })
-        .ranked(of_sparks(1)),
-        Column::number("ready", |(it, _): &Row| Figure::count(it.gauges.get(Gauge::TasksReady)))
-            .ranked(of_tasks(2)),
-        Column::number("pool", |(it, _): &Row| {
-            Figure::count(it.gauges.get(Gauge::SparksRemaining))
-        })
-        .ranked(of_sparks(pool)),
-        Column::number(&scene.title("steals"), move |(_, change): &Row| {
-            scene.figure(change, &Change::STEALS)
-        })
-        .ranked(3),
+        counters("runs", &[TasksRuns]).ranked(of_tasks(1)),
+        counters("sparks", &Counter::SPARK_CALLS).ranked(of_sparks(1)),
+        level("ready", Gauge::TasksReady).ranked(of_tasks(2)),
+        level("pool", Gauge::SparksRemaining).ranked(of_sparks(pool)),
+        counters("steals", &Change::STEALS).ranked(3),
         Column::number("hit", |(_, change): &Row| {
             Figure::percent(change.hit_rate(&Change::THEFTS))
         })
+        .only_if(has(&Change::THEFTS.map(|route| route.attempt)))
         .ranked(of_tasks(hit)),
-        counter("halts", SleepHalts).ranked(halts),
-        counter("wakes", SleepWakes).ranked(9),
-        counter("yields", PreemptYield).ranked(7),
+        counters("converted", &[SparksConverted]).unless(preempts).ranked(3),
+        counters("fizzled", &[SparksFizzled]).unless(preempts).ranked(6),
+        counters("halts", &[SleepHalts]).ranked(if preempts { halts } else { 5 }),
+        counters("wakes", &[SleepWakes]).ranked(9),
+        counters("yields", &[PreemptYield]).ranked(7),
         Column::tinted_number(&scene.title("rolled"), rolled, |(_, change): &Row| {
             scene.figure(change, &[PreemptRollforward])
         })
+        .only_if(preempts)
         .ranked(7),
-        share("cpu", OsCpu).ranked(8),
-        Column::text("state", state_width, |(processor, _): &Row| state(processor)),
-        Column::text("site", 22, |(processor, _): &Row| site(processor)).growing(1).ranked(5),
+        share("cpu", OsCpu).ranked(if preempts { 8 } else { 2 }),
+        share("waiting", OsWait).unless(preempts).ranked(4),
+        Column::picture("history", 12, history).only_if(pictures_queues).growing(1).ranked(1),
+        Column::text("state", state_width, |(processor, _): &Row| state(processor))
+            .only_if(shape.states),
+        Column::text("site", 22, |(processor, _): &Row| site(processor))
+            .only_if(shape.sites)
+            .growing(1)
+            .ranked(if preempts { 5 } else { 6 }),
     ];
     Table { title: "processors", columns, rows: scene.window.processors().collect() }
 }
@@ -74,7 +95,8 @@ pub fn table<'a>(scene: &'a Scene) -> Table<'a, Row<'a>> {
 fn state(processor: &ProcessorData) -> Cell {
     if let Some(held_ns) = processor.held_by_task_ns() {
         let badge = Style::new().fg(RED).reversed().bold();
-        return Cell::text(&format!("! held {}", units::time(held_ns)), badge);
+        let lead = if processor.doing.is_some() { "held" } else { "no progress" };
+        return Cell::text(&format!("! {lead} {}", units::time(held_ns)), badge);
     }
     let colour = match processor.state {
         State::Running => GREEN,

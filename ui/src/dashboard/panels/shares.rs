@@ -9,15 +9,32 @@ use crate::dashboard::scene::{Figure, Scene, Work};
 use crate::dashboard::widgets::{Canvas, Cell, meter};
 use crate::look::palette::{AMBER, FLOW, Gradient, LOAD, MUTED};
 
-pub const TIME_HEIGHT: u16 = 5;
-
 fn origins(scene: &Scene) -> impl Iterator<Item = (&'static str, Counter)> {
     let sparks = (scene.work != Work::Tasks).then_some(("spark", Counter::SparksConverted));
-    sparks.into_iter().chain(Route::POPS.map(|route| (route.name, route.success)))
+    let all = sparks.into_iter().chain(Route::POPS.map(|route| (route.name, route.success)));
+    all.filter(|&(_, counter)| scene.shape.total.counts(&[counter]))
 }
 
+/// Without the work from own queues, the rest are no shares of a whole.
 pub fn origins_height(scene: &Scene) -> u16 {
-    origins(scene).count() as u16 + 2
+    let is_whole = scene.shape.total.counts(&[Counter::PopLocalSuccess]);
+    if is_whole { origins(scene).count() as u16 + 2 } else { 0 }
+}
+
+fn times(scene: &Scene) -> impl Iterator<Item = (&'static str, Counter, Gradient)> {
+    let all = [
+        ("busy", Counter::TimeBusy, LOAD),
+        ("search", Counter::TimeSearch, Gradient(&[AMBER])),
+        ("halted", Counter::TimeHalted, Gradient(&[MUTED])),
+    ];
+    all.into_iter().filter(|&(_, counter, _)| scene.shape.total.counts(&[counter]))
+}
+
+pub fn time_height(scene: &Scene) -> u16 {
+    match times(scene).count() {
+        ..2 => 0,
+        parts => parts as u16 + 2,
+    }
 }
 
 pub fn draw_origins(canvas: &mut Canvas, area: Rect, scene: &Scene) {
@@ -27,12 +44,8 @@ pub fn draw_origins(canvas: &mut Canvas, area: Rect, scene: &Scene) {
 }
 
 pub fn draw_time(canvas: &mut Canvas, area: Rect, scene: &Scene) {
-    let time = scene.total.time_shares();
-    let parts = [
-        ("busy", time.busy, LOAD),
-        ("search", time.search, Gradient(&[AMBER])),
-        ("halted", time.halted, Gradient(&[MUTED])),
-    ];
+    let part = |(name, counter, gradient)| (name, scene.total.share_of_time(counter), gradient);
+    let parts: Vec<_> = times(scene).map(part).collect();
     draw(canvas, area, "where time went", &parts);
 }
 

@@ -1,7 +1,7 @@
 //! A row per spawn site or label.
 
-use sparktop::tools::SiteChange;
 use sparktop::tools::units::printable;
+use sparktop::tools::{LatencyKind, SiteChange};
 
 use crate::dashboard::scene::{Figure, Scene};
 use crate::dashboard::widgets::{Cell, Column, Table};
@@ -20,15 +20,20 @@ pub fn table<'a>(scene: &'a Scene, title: &'a str) -> Table<'a, SiteChange<'a>> 
         });
         Figure::count(Some(holds.count() as u64))
     };
+    let times = |kind| scene.shape.times(kind);
+    let is_timed =
+        times(LatencyKind::Run) || scene.frame.sites.iter().any(|it| it.timed_runs.is_some());
     let columns = vec![
         Column::text("site", 20, |row: &SiteChange| Cell::Path(printable(&row.site.site).into()))
             .growing(1),
         Column::picture("time", 10, |row: &SiteChange| Cell::Bar(row.share)).growing(1).ranked(4),
         Column::number("share", |row: &SiteChange| Figure::percent(row.share)),
         Column::number("ticks", |row: &SiteChange| Figure::count(row.samples)).ranked(5),
-        Column::number("timed", |row: &SiteChange| Figure::count(row.timed_runs)).ranked(3),
-        time("mean run", |row| row.mean_run_ns).ranked(1),
-        time("mean wait", |row| row.mean_wait_ns).ranked(2),
+        Column::number("timed", |row: &SiteChange| Figure::count(row.timed_runs))
+            .only_if(is_timed)
+            .ranked(3),
+        time("mean run", |row| row.mean_run_ns).only_if(is_timed).ranked(1),
+        time("mean wait", |row| row.mean_wait_ns).only_if(times(LatencyKind::ReadyWait)).ranked(2),
         time("longest", |row| Some(row.site.longest_run_ns)),
         Column::tinted_number("holds", RED, holding).ranked(3),
     ];

@@ -1,33 +1,52 @@
 //! One figure, and its graph over time. The graph is always of intervals, also in total mode.
 
-use ratatui::layout::Rect;
+use ratatui::layout::Constraint::Fill;
+use ratatui::layout::{Layout, Rect};
 use ratatui::style::Stylize;
 use sparktop::tools::units::{self, ABSENT};
-use sparktop::tools::{Change, Counter, Digest, Gauge, Load, Metric, Unit};
+use sparktop::tools::{Counter, Gauge, Metric, Unit};
 
-use crate::dashboard::scene::{Figure, Scene, Series, Work};
+use crate::dashboard::scene::{Figure, Scene, Series};
 use crate::dashboard::widgets::{Canvas, graph};
-use crate::look::palette::{FLOW, Gradient, LOAD, MUTED};
+use crate::look::palette::{FLOW, Gradient, LOAD, MUTED, RED};
 
 const SHORTEST_WITH_MIDDLE_LABEL: u16 = 7;
+const SHORTEST_IN_GRID: u16 = 6;
+const NARROWEST_IN_GRID: u16 = 26;
 
 pub struct Trend {
     pub title: String,
     pub figure: Figure,
     pub series: Series,
     pub gradient: Gradient,
-    /// `None` for a share, whose scale always ends at 100%.
-    unit: Option<Unit>,
+    pub(super) scale: Scale,
+    /// Whether the source has it at all.
+    pub(super) is_present: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Scale {
+    /// It always ends at 100%.
+    Share,
+    /// 100% is one core.
+    Cores,
+    Amount(Unit),
 }
 
 impl Trend {
+    /// Those that the source has.
+    pub fn present(trends: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        trends.into_iter().filter(|trend| trend.is_present).collect()
+    }
+
     pub fn counter(scene: &Scene, noun: &str, counters: &[Counter], gradient: Gradient) -> Self {
         Self {
             title: scene.title(noun),
             figure: scene.figure(&scene.total, counters),
             series: scene.series(|digest| digest.total.rate(counters)),
             gradient,
-            unit: counters.first().map(|counter| counter.unit()),
+            scale: Scale::Amount(counters.first().map_or(Unit::Count, |counter| counter.unit())),
+            is_present: scene.shape.total.counts(counters),
         }
     }
 
@@ -37,7 +56,8 @@ impl Trend {
             figure: Figure::amount(scene.frame.gauges.get(gauge), gauge.unit()),
             series: scene.series(|digest| Some(digest.gauges.get(gauge)? as f64)),
             gradient,
-            unit: Some(gauge.unit()),
+            scale: Scale::Amount(gauge.unit()),
+            is_present: scene.shape.total.gauges(gauge),
         }
     }
 
@@ -47,7 +67,31 @@ impl Trend {
             figure: Figure::percent(scene.total.share_of_time(counter)),
             series: scene.series(|digest| digest.total.share_of_time(counter)),
             gradient,
-            unit: None,
+            scale: Scale::Share,
+            is_present: scene.shape.total.counts(&[counter]),
+        }
+    }
+
+    /// A counter of nanoseconds, in cores.
+    pub fn cores(scene: &Scene, noun: &str, counter: Counter, gradient: Gradient) -> Self {
+        Self {
+            title: noun.to_owned(),
+            figure: Figure::percent(scene.total.cores(counter)),
+            series: scene.series(|digest| digest.total.cores(counter)),
+            gradient,
+            scale: Scale::Cores,
+            is_present: scene.shape.total.counts(&[counter]),
+        }
+    }
+
+    pub fn throttled(scene: &Scene) -> Self {
+        Self {
+            title: "throttled".to_owned(),
+            figure: Figure::percent(scene.window.throttled_share()),
+            series: scene.series(|digest| digest.throttled_share),
+            gradient: Gradient(&[RED]),
+            scale: Scale::Cores,
+            is_present: scene.shape.throttled,
         }
     }
 
@@ -58,35 +102,12 @@ impl Trend {
             figure.text.insert(0, '~');
         }
         let series = scene.series(|digest| digest.making_share);
-        Self { title: "making sparks".to_owned(), figure, series, gradient: FLOW, unit: None }
+        let (title, is_present) = ("making sparks".to_owned(), scene.frame.sparks.is_some());
+        Self { title, figure, series, gradient: FLOW, scale: Scale::Share, is_present }
     }
 
     pub fn busy(scene: &Scene) -> Self {
         Self::time_share(scene, "busy", Counter::TimeBusy, LOAD)
-    }
-
-    pub fn processor_busy(scene: &Scene, id: u32, change: &Change) -> Self {
-        let series = scene.series(|digest| Some(load_of(digest, id)?.busy?.into()));
-        let figure = Figure::percent(change.time_shares().busy);
-        Self { title: format!("#{id} busy"), figure, series, gradient: LOAD, unit: None }
-    }
-
-    /// Its polls, or its sparks if there are no polls.
-    pub fn processor_work(scene: &Scene, id: u32, change: &Change) -> Self {
-        let of_sparks = scene.work == Work::Sparks;
-        let (noun, counters): (_, &[Counter]) = if of_sparks {
-            ("sparks", &Counter::SPARK_CALLS)
-        } else {
-            ("runs", &[Counter::TasksRuns])
-        };
-        let rate = |load: &Load| if of_sparks { load.sparks } else { load.runs };
-        Self {
-            title: scene.title(&format!("#{id} {noun}")),
-            figure: scene.figure(change, counters),
-            series: scene.series(|digest| Some(rate(load_of(digest, id)?)?.into())),
-            gradient: FLOW,
-            unit: Some(Unit::Count),
-        }
     }
 
     pub fn draw(&self, canvas: &mut Canvas, area: Rect, scene: &Scene) {
@@ -105,11 +126,17 @@ impl Trend {
         if self.series.iter().all(Option::is_none) {
             return canvas.centre(area, ABSENT.fg(MUTED));
         }
-        let top = self.unit.map_or(1.0, |_| graph::round_up(graph::peak(&self.series)));
-        let label = |height: f64| match self.unit {
-            Some(_) if height == 0.0 => "0".to_owned(),
-            Some(unit) => graph::round_label(&units::amount((height * top) as u64, unit)),
-            None => units::percent(height),
+        let peak = graph::peak(&self.series);
+        let top = match self.scale {
+            Scale::Share => 1.0,
+            // A reading a hair over a whole core must not change the scale.
+            Scale::Cores => graph::round_up((peak * 97.0).max(10.0)) / 100.0,
+            Scale::Amount(_) => graph::round_up(peak),
+        };
+        let label = |height: f64| match self.scale {
+            Scale::Amount(_) if height == 0.0 => "0".to_owned(),
+            Scale::Amount(unit) => graph::round_label(&units::amount((height * top) as u64, unit)),
+            Scale::Share | Scale::Cores => units::percent(height * top),
         };
         let middle = (area.height >= SHORTEST_WITH_MIDDLE_LABEL).then_some(0.5);
         let labels = middle.into_iter().chain([0.0, 1.0]).map(|height| (height, label(height)));
@@ -128,7 +155,15 @@ pub fn draw_span(canvas: &mut Canvas, panel: Rect, scene: &Scene) {
     canvas.footnote(panel, format!("last {span}").fg(MUTED));
 }
 
-fn load_of(digest: &Digest, id: u32) -> Option<&Load> {
-    // Ids are nearly always positions, which saves a search.
-    digest.loads.get(id as usize).into_iter().chain(&digest.loads).find(|load| load.id == id)
+/// As many as fit, in up to two rows of three, which they fill between them.
+pub fn draw_grid(canvas: &mut Canvas, area: Rect, scene: &Scene, trends: &[Trend]) {
+    let rows = usize::from((area.height / SHORTEST_IN_GRID).clamp(1, 2));
+    let columns = usize::from((area.width / NARROWEST_IN_GRID).clamp(1, 3));
+    let trends = &trends[..trends.len().min(rows * columns)];
+    let rows = trends.rchunks(trends.len().div_ceil(rows).max(1)).rev();
+    let places = Layout::vertical(vec![Fill(1); rows.len()]).split(area);
+    for (row, &place) in rows.zip(places.iter()) {
+        let places = Layout::horizontal(vec![Fill(1); row.len()]).split(place);
+        row.iter().zip(places.iter()).for_each(|(trend, &place)| trend.draw(canvas, place, scene));
+    }
 }

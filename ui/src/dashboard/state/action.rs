@@ -18,6 +18,7 @@ pub enum Action {
     Seek(isize),
     Play(Control),
     SwitchMode,
+    Fold,
     Slower,
     Faster,
     Move(Motion),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use sparktop::Frame;
 use sparktop::tools::{
-    Digest, Fate, Load, ProcessorData, Site, SparkDepth, SparkProfile, SparkSite, Window,
+    Digest, Fate, Load, ProcessorData, Shape, Site, SparkDepth, SparkProfile, SparkSite, Window,
 };
 
 use crate::source::{Caption, Update};
@@ -23,6 +23,8 @@ pub struct Moment {
     pub caption: Option<Caption>,
     /// The intervals that led up to it, oldest first.
     pub trend: Vec<Arc<Digest>>,
+    /// What the source has had up to here.
+    pub shape: Shape,
     previous: Arc<Frame>,
     number: usize,
     bytes: usize,
@@ -57,7 +59,10 @@ impl History {
         let digest = Window::between(&previous, &frame).digest().map(Arc::new);
         let trend = kept.iter().cloned().chain(digest).collect();
         let bytes = bytes_for(&frame);
-        self.moments.push_back(Arc::new(Moment { frame, caption, trend, previous, number, bytes }));
+        let mut shape = self.newest().map(|newest| newest.shape.clone()).unwrap_or_default();
+        shape.learn(&frame);
+        let moment = Moment { frame, caption, trend, shape, previous, number, bytes };
+        self.moments.push_back(Arc::new(moment));
         self.bytes += bytes;
         while self.moments.len() > MOST_MOMENTS
             || (self.bytes > MOST_BYTES && self.moments.len() > 1)

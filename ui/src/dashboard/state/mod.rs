@@ -22,6 +22,8 @@ const INTERVALS_MS: [u64; 10] = [25, 50, 100, 250, 500, 1000, 2000, 5000, 10_000
 pub struct State {
     pub tab: usize,
     pub mode: Mode,
+    /// Whether the threads of a pool share a row.
+    pub folded: bool,
     pub overlay: Option<Overlay>,
     /// Whether keys go to the filter.
     pub typing: bool,
@@ -75,6 +77,7 @@ impl State {
         Self {
             tab: 0,
             mode: Mode::Rate,
+            folded: false,
             overlay: None,
             typing: false,
             interval: Duration::ZERO,
@@ -126,6 +129,10 @@ impl State {
         }
     }
 
+    pub fn shows_threads(&self) -> bool {
+        self.moment().is_some_and(|moment| moment.shape.threads)
+    }
+
     /// The current tab's table.
     pub fn list(&mut self) -> &mut List {
         &mut self.lists[self.tab]
@@ -163,6 +170,7 @@ impl State {
             Action::Seek(frames) => self.pinned = self.history.seek(self.moment()?, frames),
             Action::SwitchMode if self.mode == Mode::Rate => self.mode = Mode::Total,
             Action::SwitchMode => self.mode = Mode::Rate,
+            Action::Fold => self.folded = !self.folded,
             Action::Move(motion) => match &mut self.overlay {
                 Some(overlay) => overlay.top = motion.starting_at(overlay.top, overlay.page),
                 None => self.list().move_by(motion),

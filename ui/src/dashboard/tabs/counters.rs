@@ -1,8 +1,8 @@
-//! Every counter and gauge of the catalogue, and a graph of the selected one.
+//! Every counter and gauge of the catalogue, those of the source first, and a graph of the selected one.
 
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
-use ratatui::style::Stylize;
+use ratatui::style::{Color, Stylize};
 use sparktop::tools::{Change, Counter, Gauge, Metric, Unit};
 
 use crate::dashboard::panels::trend::Trend;
@@ -31,6 +31,13 @@ impl Row {
         match self {
             Self::Counter(counter) => counter.meaning(),
             Self::Gauge(gauge) => gauge.meaning(),
+        }
+    }
+
+    fn is_present(self, scene: &Scene) -> bool {
+        match self {
+            Self::Counter(counter) => scene.shape.total.counts(&[counter]),
+            Self::Gauge(gauge) => scene.shape.total.gauges(gauge),
         }
     }
 
@@ -65,10 +72,13 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
     let [table, graph] = Layout::vertical([Fill(1), Length(graph)]).areas(area);
     let interval = scene.interval().total();
     let counters = Counter::ALL.iter().copied().map(Row::Counter);
-    let rows: Vec<Row> = counters.chain(Gauge::ALL.iter().copied().map(Row::Gauge)).collect();
+    let mut rows: Vec<Row> = counters.chain(Gauge::ALL.iter().copied().map(Row::Gauge)).collect();
+    rows.sort_by_key(|row| !row.is_present(scene));
     let longest_name = rows.iter().map(|row| row.name().len()).max().unwrap_or(0) as u16;
     let columns = vec![
-        Column::text("name", longest_name, |row: &Row| Cell::plain(row.name())),
+        Column::text("name", longest_name, |row: &Row| {
+            Cell::text(row.name(), if row.is_present(scene) { Color::Reset } else { MUTED })
+        }),
         Column::number("total", |row: &Row| row.total(scene)).at_least(7),
         Column::number("per s", |row: &Row| row.rate(&interval)).at_least(7),
         Column::picture("history", 10, |row: &Row| Cell::Spark(row.trend(scene).series))

@@ -20,13 +20,21 @@ const NARROWEST_WITH_HISTORY: u16 = 76;
 /// Room for the four percentiles on one line.
 const NARROWEST_HISTOGRAM: u16 = 50;
 
+fn kinds(scene: &Scene) -> impl Iterator<Item = LatencyKind> {
+    [LatencyKind::ReadyWait, LatencyKind::Run].into_iter().filter(|&kind| scene.shape.times(kind))
+}
+
+pub fn lack(scene: &Scene) -> Option<&'static str> {
+    kinds(scene).next().is_none().then_some("This source does not time tasks.")
+}
+
 pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, _: &mut List) {
-    let rows: [Rect; 2] = Layout::vertical([Fill(1); 2]).areas(area);
+    let rows = Layout::vertical(kinds(scene).map(|_| Fill(1))).split(area);
     let width = match area.width {
         ..NARROWEST_WITH_HISTORY => area.width,
         width => (width / 2).max(NARROWEST_HISTOGRAM),
     };
-    for (row, kind) in rows.into_iter().zip([LatencyKind::ReadyWait, LatencyKind::Run]) {
+    for (&row, kind) in rows.iter().zip(kinds(scene)) {
         let [now, history] = Layout::horizontal([Length(width), Fill(1)]).areas(row);
         histogram::draw(canvas, now, scene, kind);
         percentiles::draw(canvas, history, scene, kind);

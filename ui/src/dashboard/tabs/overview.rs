@@ -10,21 +10,23 @@
 //! ╭ busiest sites ───────────────────────────────────╮
 //! ╰──────────────────────────────────────────────────╯
 //! ```
+//!
+//! Where a source lacks one of the three graphs, the next that it has takes the place.
 
 use std::cmp::Reverse;
 
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
-use sparktop::tools::{Counter, LatencyKind};
+use sparktop::tools::{Counter, Gauge, LatencyKind};
 
 use crate::dashboard::panels::trend::Trend;
 use crate::dashboard::panels::{
-    activity, heat_map, held, percentiles, processor_table, shares, site_table,
+    activity, heat_map, held, percentiles, processor_table, shares, site_table, thread_table,
 };
 use crate::dashboard::scene::{Scene, Work};
 use crate::dashboard::state::List;
 use crate::dashboard::widgets::{Canvas, table_height};
-use crate::look::palette::{DELAY, FLOW};
+use crate::look::palette::{DELAY, FLOW, LOAD, PRESSURE};
 
 const SHORTEST_WITH_SITES: u16 = 34;
 const MOST_SITES: usize = 5;
@@ -37,7 +39,7 @@ const NARROWEST_WITH_RUNS_AND_SPARKS: u16 = 38;
 const SHORTEST_TABLE: u16 = 6;
 
 pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
-    let [map, table] = processor_heights(area, scene.frame.processors.len(), list);
+    let [map, table] = processor_heights(area, scene, list);
     let sites = match scene.frame.sites.len().min(MOST_SITES) {
         sites @ 1.. if area.height >= SHORTEST_WITH_SITES && map == 0 => table_height(sites),
         _ => 0,
@@ -46,8 +48,16 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
     let [graphs, map, table, sites] = Layout::vertical(rows).areas(area);
 
     draw_graphs(canvas, graphs, scene);
+    if scene.shape.threads {
+        thread_table::draw(canvas, table, scene, list);
+        return;
+    }
     let mut processors = processor_table::table(scene);
     if map.is_empty() {
+        if table_height(processors.rows.len()) > table.height && !has_busy_times(scene) {
+            processors.title = "processors, longest queue first";
+            processors.rows.sort_by_key(|(it, _)| Reverse(it.gauges.get(Gauge::TasksReady)));
+        }
         held::framed(canvas, table, scene, |canvas| processors.draw(canvas, table, list));
     } else {
         held::framed(canvas, map, scene, |canvas| heat_map::draw(canvas, map, scene));
@@ -60,11 +70,20 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
     site_table::table(scene, "busiest sites").draw_still(canvas, sites);
 }
 
+fn has_busy_times(scene: &Scene) -> bool {
+    scene.shape.rows.counts(&[Counter::TimeBusy])
+}
+
 /// The heights of the heat map and of the table. Between them they get about half of the area.
-fn processor_heights(area: Rect, count: usize, list: &List) -> [u16; 2] {
+fn processor_heights(area: Rect, scene: &Scene, list: &List) -> [u16; 2] {
+    let count = scene.frame.processors.len();
     let budget = (area.height * 11 / 20).max(table_height(1));
-    if table_height(count) <= budget {
-        return [0, table_height(count)];
+    // Threads come and go, and the panels must not move with them.
+    if scene.shape.threads {
+        return [0, (area.height * 19 / 40).max(table_height(1))];
+    }
+    if table_height(count) <= budget || !has_busy_times(scene) {
+        return [0, table_height(count).min(budget)];
     }
     let map = heat_map::height(count, area.width, budget * 3 / 4).min(budget);
     match budget - map {
@@ -75,39 +94,90 @@ fn processor_heights(area: Rect, count: usize, list: &List) -> [u16; 2] {
     }
 }
 
-fn draw_graphs(canvas: &mut Canvas, area: Rect, scene: &Scene) {
-    if area.height < SHORTEST_GRAPHS {
-        return draw_throughput(canvas, area, scene);
-    }
-    let sidebar =
-        if area.width >= NARROWEST_WITH_SIDEBAR { (area.width * 3 / 10).max(26) } else { 0 };
-    let [main, sidebar] = Layout::horizontal([Fill(1), Length(sidebar)]).areas(area);
-    let halves = Layout::horizontal([Fill(1); 2]);
-    let [runs, waits] = if area.height >= SHORTEST_WITH_TWO_ROWS_OF_GRAPHS {
-        let [runs, lower] = Layout::vertical([Fill(1); 2]).areas(main);
-        let [busy, waits] = halves.areas(lower);
-        Trend::busy(scene).draw(canvas, busy, scene);
-        [runs, waits]
-    } else {
-        halves.areas(main)
-    };
-    draw_throughput(canvas, runs, scene);
-    if scene.work == Work::Sparks {
-        Trend::making(scene).draw(canvas, waits, scene);
-    } else {
-        percentiles::draw_brief(canvas, waits, scene, LatencyKind::ReadyWait);
+enum Graph {
+    Throughput,
+    Latency(LatencyKind),
+    Trend(Trend),
+}
+
+impl Graph {
+    /// The most telling that the source has. If there is room for only two, busy time gives way.
+    fn best(scene: &Scene, most: usize) -> Vec<Self> {
+        let trends = |trends: Vec<Trend>| Trend::present(trends).into_iter().map(Self::Trend);
+        let latency = |kind| scene.shape.times(kind).then_some(Self::Latency(kind));
+        let counts = |counters| scene.shape.total.counts(counters);
+        let has_work = counts(&[Counter::TasksRuns]) || counts(&Counter::SPARK_CALLS);
+        let cost = match scene.work {
+            Work::Sparks if scene.frame.sparks.is_some() => Some(Self::Trend(Trend::making(scene))),
+            _ => latency(LatencyKind::ReadyWait).or(latency(LatencyKind::Run)),
+        };
+        let mut graphs = Vec::from_iter(has_work.then_some(Self::Throughput));
+        if most > 2 || !has_work || cost.is_none() {
+            graphs.extend(trends(vec![Trend::busy(scene)]));
+        }
+        graphs.extend(cost);
+        graphs.extend(trends(vec![
+            Trend::gauge(scene, "ready", Gauge::TasksReady, FLOW),
+            Trend::cores(scene, "cpu", Counter::OsCpu, LOAD),
+            Trend::gauge(scene, "global queue", Gauge::QueueGlobal, DELAY),
+            Trend::cores(scene, "waiting", Counter::OsWait, PRESSURE),
+            Trend::counter(scene, "switches", &Counter::SWITCHES, DELAY),
+            Trend::gauge(scene, "idle procs", Gauge::ProcessorsIdle, LOAD),
+            Trend::counter(scene, "converted", &[Counter::SparksConverted], LOAD),
+            Trend::gauge(scene, "alive", Gauge::TasksAlive, FLOW),
+        ]));
+        graphs.truncate(most);
+        graphs
     }
 
-    let time = if area.height >= SHORTEST_WITH_TIME_SHARES { shares::TIME_HEIGHT } else { 0 };
-    let origins = match area.height.saturating_sub(shares::origins_height(scene)) {
-        ..3 => area.height,
-        _ => shares::origins_height(scene),
+    fn title(&self) -> Option<&str> {
+        if let Self::Trend(trend) = self { Some(&trend.title) } else { None }
+    }
+
+    fn draw(&self, canvas: &mut Canvas, area: Rect, scene: &Scene) {
+        match self {
+            Self::Throughput => draw_throughput(canvas, area, scene),
+            Self::Latency(kind) => percentiles::draw_brief(canvas, area, scene, *kind),
+            Self::Trend(trend) => trend.draw(canvas, area, scene),
+        }
+    }
+}
+
+fn draw_graphs(canvas: &mut Canvas, area: Rect, scene: &Scene) {
+    let most = match area.height {
+        ..SHORTEST_GRAPHS => 1,
+        SHORTEST_GRAPHS..SHORTEST_WITH_TWO_ROWS_OF_GRAPHS => 2,
+        _ => 3,
+    };
+    let graphs = Graph::best(scene, most);
+    let signs = activity::signs(scene, &Vec::from_iter(graphs.iter().filter_map(Graph::title)));
+    let sidebar = match area.width {
+        _ if most == 1 || signs.is_empty() => 0,
+        width if graphs.is_empty() => width,
+        ..NARROWEST_WITH_SIDEBAR => 0,
+        width => (width * 3 / 10).max(26),
+    };
+    let [main, sidebar] = Layout::horizontal([Fill(1), Length(sidebar)]).areas(area);
+    let halves = Layout::horizontal([Fill(1); 2]);
+    let [upper, lower] = Layout::vertical([Fill(1); 2]).areas(main);
+    let places = match graphs.len() {
+        ..2 => vec![main],
+        2 => halves.split(main).to_vec(),
+        _ => [&[upper], &*halves.split(lower)].concat(),
+    };
+    graphs.iter().zip(places).for_each(|(graph, place)| graph.draw(canvas, place, scene));
+
+    let time =
+        if area.height >= SHORTEST_WITH_TIME_SHARES { shares::time_height(scene) } else { 0 };
+    let origins = match shares::origins_height(scene) {
+        origins @ 1.. if area.height < origins + 3 => area.height,
+        origins => origins,
     };
     let [origins, time, rest] =
         Layout::vertical([Length(origins), Length(time), Fill(1)]).areas(sidebar);
     shares::draw_origins(canvas, origins, scene);
     shares::draw_time(canvas, time, scene);
-    activity::draw(canvas, rest, scene);
+    activity::draw(canvas, rest, scene, signs);
 }
 
 fn draw_throughput(canvas: &mut Canvas, area: Rect, scene: &Scene) {

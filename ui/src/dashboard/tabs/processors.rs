@@ -11,10 +11,10 @@
 
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
-use sparktop::tools::{Change, Loot};
+use sparktop::tools::{Change, Counter, Loot, Metric};
 
-use crate::dashboard::panels::trend::Trend;
-use crate::dashboard::panels::{held, processor_detail, processor_table, thefts};
+use crate::dashboard::panels::trend::{self, Trend};
+use crate::dashboard::panels::{held, processor_detail, processor_table, thefts, thread_table};
 use crate::dashboard::scene::Scene;
 use crate::dashboard::state::List;
 use crate::dashboard::widgets::{Canvas, table_height};
@@ -24,11 +24,16 @@ const SHORTEST_WITH_DETAIL: u16 = 14;
 const SHORTEST_DETAIL: u16 = 12;
 const SHORTEST_GRAPH: u16 = 6;
 const NARROWEST_WITH_MATRIX: u16 = 64;
+const DETAIL_WIDTH: u16 = 48;
 
 pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
+    if scene.shape.threads {
+        return draw_threads(canvas, area, scene, list);
+    }
     let count = scene.frame.processors.len();
     let table = match area.height {
         ..SHORTEST_WITH_DETAIL => area.height,
+        height if !scene.shape.victims => table_height(count).min(height * 3 / 5),
         height => table_height(count).min(height * 2 / 5 + 1),
     };
     let [table, lower] = Layout::vertical([Length(table), Fill(1)]).areas(area);
@@ -36,19 +41,48 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
         processor_table::table(scene).draw(canvas, table, list)
     });
 
+    if !scene.shape.victims {
+        return selected.into_iter().for_each(|row| draw_one(canvas, lower, scene, &row));
+    }
     let matrix = if area.width >= NARROWEST_WITH_MATRIX { area.width * 2 / 5 } else { 0 };
     let [left, right] = Layout::horizontal([Fill(1), Length(matrix)]).areas(lower);
     let detail_height = (lower.height * 3 / 5).max(SHORTEST_DETAIL);
     let [graphs, detail] = graph_above(left, detail_height);
     if let Some((processor, change)) = selected {
-        let [busy, runs] = Layout::horizontal([Fill(1); 2]).areas(graphs);
-        Trend::processor_busy(scene, processor.id, &change).draw(canvas, busy, scene);
-        Trend::processor_work(scene, processor.id, &change).draw(canvas, runs, scene);
+        let places: [Rect; 2] = Layout::horizontal([Fill(1); 2]).areas(graphs);
+        for (trend, place) in Trend::of_processor(scene, processor, &change).iter().zip(places) {
+            trend.draw(canvas, place, scene);
+        }
         processor_detail::draw(canvas, detail, scene, processor, &change);
     }
     let [steals, matrix] = graph_above(right, table_height(count).max(detail_height));
     Trend::counter(scene, "all steals", &Change::STEALS, PRESSURE).draw(canvas, steals, scene);
     thefts::draw(canvas, matrix, scene, Loot::All);
+}
+
+/// With no matrix to show, the selected processor has all the room.
+fn draw_one(canvas: &mut Canvas, area: Rect, scene: &Scene, row: &processor_table::Row) {
+    let (processor, change) = row;
+    let detail = match area.width {
+        _ if !scene.shape.rows.counts(Counter::ALL) => 0,
+        ..NARROWEST_WITH_MATRIX => area.width,
+        _ => DETAIL_WIDTH,
+    };
+    let [detail, graphs] = Layout::horizontal([Length(detail), Fill(1)]).areas(area);
+    processor_detail::draw(canvas, detail, scene, processor, change);
+    trend::draw_grid(canvas, graphs, scene, &Trend::of_processor(scene, processor, change));
+}
+
+/// The layout takes no account of their number, which keeps changing.
+fn draw_threads(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
+    let graphs = match area.height {
+        ..SHORTEST_WITH_DETAIL => 0,
+        height => (height / 4).clamp(SHORTEST_GRAPH, 2 * SHORTEST_GRAPH - 1),
+    };
+    let [table, graphs] = Layout::vertical([Fill(1), Length(graphs)]).areas(area);
+    if let Some(row) = thread_table::draw(canvas, table, scene, list) {
+        trend::draw_grid(canvas, graphs, scene, &Trend::of_threads(scene, &row));
+    }
 }
 
 /// Gives a graph what a panel of this height leaves, if that is enough for one.

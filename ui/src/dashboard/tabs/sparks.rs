@@ -14,14 +14,14 @@
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::Stylize;
-use sparktop::tools::{Counter, Loot, ProfileChange};
+use sparktop::tools::{Counter, Gauge, Loot, ProfileChange};
 
-use crate::dashboard::panels::trend::Trend;
+use crate::dashboard::panels::trend::{self, Trend};
 use crate::dashboard::panels::{cutoff, depths, fates, pools, spark_sites, thefts};
 use crate::dashboard::scene::Scene;
 use crate::dashboard::state::List;
 use crate::dashboard::widgets::{Canvas, table_height, text};
-use crate::look::palette::{DELAY, MUTED};
+use crate::look::palette::{DELAY, FLOW, LOAD, MUTED};
 
 const SHORTEST_WITH_TALL_FATES: u16 = 34;
 const SHORTEST_WITH_TRENDS: u16 = 42;
@@ -29,9 +29,17 @@ const TRENDS_HEIGHT: u16 = 7;
 const NARROWEST_WITH_SIDEBAR: u16 = 58;
 const NARROWEST_WITH_MATRIX: u16 = 76;
 
+pub fn lack(scene: &Scene) -> Option<&'static str> {
+    let has_sparks =
+        scene.shape.total.counts(&Counter::SPARK_CALLS) || scene.frame.sparks.is_some();
+    (!has_sparks).then_some("This source has no sparks.")
+}
+
 pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
     if scene.frame.sparks.is_none() {
-        return draw_none(canvas, area);
+        // A source with joins has a profile from its first spark on.
+        let has_joins = scene.shape.total.counts(&[Counter::SparksInlined]);
+        return if has_joins { draw_none(canvas, area) } else { draw_counts(canvas, area, scene) };
     }
     let profile = scene.window.spark_profile().unwrap_or_default();
     let top = match area.height {
@@ -68,10 +76,27 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
     }
 }
 
+/// For a source that counts its sparks but samples none.
+fn draw_counts(canvas: &mut Canvas, area: Rect, scene: &Scene) {
+    let top = (area.height / 2).max(fates::HEIGHT);
+    let top = if area.height < top + TRENDS_HEIGHT { area.height } else { top };
+    let [top, graphs] = Layout::vertical([Length(top), Fill(1)]).areas(area);
+    draw_flow(canvas, top, scene);
+    let trends = Trend::present([
+        Trend::counter(scene, "created", &[Counter::SparksCreated], DELAY),
+        Trend::counter(scene, "converted", &[Counter::SparksConverted], LOAD),
+        Trend::gauge(scene, "in pools", Gauge::SparksRemaining, FLOW),
+    ]);
+    trend::draw_grid(canvas, graphs, scene, &trends);
+}
+
 fn draw_flow(canvas: &mut Canvas, area: Rect, scene: &Scene) {
-    let side = |narrowest| if area.width >= narrowest { (area.width / 5).max(22) } else { 0 };
+    let side = |narrowest, is_there: bool| {
+        if is_there && area.width >= narrowest { (area.width / 5).max(22) } else { 0 }
+    };
+    let pools = side(NARROWEST_WITH_SIDEBAR, scene.shape.rows.gauges(Gauge::SparksRemaining));
     let columns =
-        [Fill(1), Length(side(NARROWEST_WITH_SIDEBAR)), Length(side(NARROWEST_WITH_MATRIX))];
+        [Fill(1), Length(pools), Length(side(NARROWEST_WITH_MATRIX, scene.shape.victims))];
     let [fates, pools, matrix] = Layout::horizontal(columns).areas(area);
     fates::draw(canvas, fates, scene);
     pools::draw(canvas, pools, scene);

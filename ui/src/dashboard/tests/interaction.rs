@@ -118,7 +118,10 @@ fn every_counter_and_gauge_can_be_reached() {
     let mut viewer = viewer(2);
     viewer.open("Counters");
     let counters = Counter::ALL.iter().map(|it| it.name());
-    for name in counters.chain(Gauge::ALL.iter().map(|it| it.name())) {
+    let mut names: Vec<_> = counters.chain(Gauge::ALL.iter().map(|it| it.name())).collect();
+    let frame = typical(2).pop().unwrap().frame;
+    names.sort_by_key(|name| frame.get(name).is_none());
+    for name in names {
         assert_eq!(selected(&viewer), name);
         viewer.press(KeyCode::Down);
     }

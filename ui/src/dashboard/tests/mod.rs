@@ -3,6 +3,7 @@
 mod frames;
 mod interaction;
 mod screens;
+mod shapes;
 mod sparks;
 
 use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};

@@ -57,11 +57,11 @@ fn help() {
 }
 
 #[test]
-fn what_a_source_lacks_is_a_dash_and_never_zero() {
+fn what_a_source_lacks_is_never_zero() {
     let mut viewer = Viewer::new(SMALL, sparse(2));
     assert_snapshot!("absent", viewer.text());
     for tab in TABS {
-        for wrong in [" 0%", "/s 0", " 0ns", " 0 samples"] {
+        for wrong in [" 0%  ", "busy 0%", "/s 0", " 0ns", " 0 samples"] {
             viewer.open(tab.title).hides(wrong);
         }
     }
@@ -139,7 +139,7 @@ fn every_tab_survives_every_small_size() {
     });
 }
 
-fn survives(mut viewer: Viewer, sizes: &[(u16, u16)]) {
+pub fn survives(mut viewer: Viewer, sizes: &[(u16, u16)]) {
     for keys in (1..=TABS.len()).map(|tab| format!("{tab}G")).chain(["3?".into()]) {
         viewer.keys(&keys);
         for &(width, height) in sizes {

@@ -9,7 +9,7 @@ use sparktop::tools::TimeShares;
 
 use super::{Canvas, graph, meter, text};
 use crate::dashboard::scene::{Figure, Series};
-use crate::look::palette::{FLOW, MUTED};
+use crate::look::palette::{FLOW, LOAD, MUTED};
 
 pub struct Column<'a, Row> {
     pub(super) title: String,
@@ -21,6 +21,8 @@ pub struct Column<'a, Row> {
     pub(super) growth: u16,
     /// In a narrow table the columns of the highest rank go first. Those of rank 0 stay.
     pub(super) rank: u8,
+    /// A hidden column keeps its place in the list, so that a sort order keeps its meaning.
+    pub(super) is_shown: bool,
     pub(super) cell: Box<dyn Fn(&Row) -> Cell + 'a>,
 }
 
@@ -41,6 +43,8 @@ pub enum Cell {
     /// It sorts as a number, and is found as text.
     Id(u32),
     Bar(Option<f64>),
+    /// A bar in the colours of busy time.
+    Load(Option<f64>),
     Time(TimeShares),
     Spark(Series),
 }
@@ -48,7 +52,7 @@ pub enum Cell {
 impl<'a, Row> Column<'a, Row> {
     pub fn text(title: &str, width: u16, cell: impl Fn(&Row) -> Cell + 'a) -> Self {
         let (title, cell) = (title.to_owned(), Box::new(cell));
-        Self { title, kind: Kind::Text, width, gap: 2, growth: 0, rank: 0, cell }
+        Self { title, kind: Kind::Text, width, gap: 2, growth: 0, rank: 0, is_shown: true, cell }
     }
 
     pub fn picture(title: &str, width: u16, cell: impl Fn(&Row) -> Cell + 'a) -> Self {
@@ -77,6 +81,14 @@ impl<'a, Row> Column<'a, Row> {
 
     pub fn ranked(self, rank: u8) -> Self {
         Self { rank, ..self }
+    }
+
+    pub fn only_if(self, condition: bool) -> Self {
+        Self { is_shown: self.is_shown && condition, ..self }
+    }
+
+    pub fn unless(self, condition: bool) -> Self {
+        self.only_if(!condition)
     }
 }
 
@@ -130,6 +142,7 @@ impl Cell {
                 canvas.left(area, id.to_string());
             }
             Self::Bar(share) => meter::bar(canvas, area, share, FLOW),
+            Self::Load(share) => meter::bar(canvas, area, share, LOAD),
             Self::Time(shares) => meter::time(canvas, area, shares),
             Self::Spark(series) => graph::spark(canvas, area, &series, FLOW),
         }

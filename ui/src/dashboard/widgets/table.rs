@@ -84,16 +84,19 @@ impl<Row> Table<'_, Row> {
 
     fn filter(&mut self, filter: &str) {
         let wanted = filter.to_lowercase();
-        let texts = self.columns.iter().filter(|column| column.kind == Kind::Text);
+        let texts = self.columns.iter().filter(|it| it.is_shown && it.kind == Kind::Text);
         let matches = |row: &Row| texts.clone().any(|column| (column.cell)(row).contains(&wanted));
         self.rows.retain(|row| wanted.is_empty() || matches(row));
     }
 
     fn sort(&mut self, Sort { column, reversed }: Sort) {
-        let Some(column) = self.columns.get(column) else { return };
-        let mut keyed: Vec<_> = self.rows.drain(..).map(|row| ((column.cell)(&row), row)).collect();
-        keyed.sort_by(|(one, _), (other, _)| one.compare(other, reversed));
-        self.rows.extend(keyed.into_iter().map(|(_, row)| row));
+        let Some(column) = self.columns.get(column).filter(|it| it.is_shown) else { return };
+        // Rows are large and may be thousands, so their positions are sorted in their place.
+        let cells: Vec<_> = self.rows.iter().map(&column.cell).collect();
+        let mut order: Vec<_> = (0..cells.len()).collect();
+        order.sort_by(|&one, &other| cells[one].compare(&cells[other], reversed));
+        let mut rows: Vec<_> = self.rows.drain(..).map(Some).collect();
+        self.rows.extend(order.into_iter().filter_map(|position| rows[position].take()));
     }
 
     fn heading(&self, filter: &str) -> Line<'_> {
@@ -103,7 +106,9 @@ impl<Row> Table<'_, Row> {
 
     /// Drops columns by rank until the rest fit, and shares out what is left.
     fn slots(&self, area: Rect) -> Vec<Slot> {
-        let within = |rank| self.columns.iter().enumerate().filter(move |(_, it)| it.rank <= rank);
+        let within = |rank| {
+            self.columns.iter().enumerate().filter(move |(_, it)| it.is_shown && it.rank <= rank)
+        };
         let gap = |index: usize| if index == 0 { 0 } else { self.columns[index].gap };
         let needed = |rank| within(rank).map(|(index, it)| gap(index) + it.width).sum::<u16>();
         let ranks = self.columns.iter().map(|column| column.rank);

@@ -1,5 +1,6 @@
 //! Fitting text by its width on screen, which is not its length.
 
+use ratatui::layout::Rect;
 use ratatui::text::Line;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -19,6 +20,14 @@ pub fn wrap(mut text: &str, width: u16) -> Vec<String> {
     if !text.is_empty() || lines.is_empty() {
         lines.push(text.to_owned());
     }
+    lines
+}
+
+/// The last row gets all the rest, so that it is drawn with an ellipsis.
+pub fn wrap_within(text: &str, area: Rect) -> Vec<String> {
+    let mut lines = wrap(text, area.width);
+    let rest = lines.split_off(lines.len().min(usize::from(area.height).saturating_sub(1)));
+    lines.push(rest.join(" "));
     lines
 }
 

@@ -1,0 +1,67 @@
+use std::sync::Arc;
+
+use super::*;
+use crate::stats::frame::{Process, ProcessorData, ProcessorFrame};
+
+fn frame(rows: impl IntoIterator<Item = ProcessorData>) -> FrameData {
+    let processors = rows.into_iter().map(ProcessorFrame).collect();
+    let mut frame = FrameData { processors, ..FrameData::empty(Arc::default()) };
+    frame.add_up();
+    frame
+}
+
+/// With single spaces.
+fn lines(frame: &FrameData) -> Vec<String> {
+    let squeezed = |line: &str| Vec::from_iter(line.split_whitespace()).join(" ");
+    Summary(frame).to_string().lines().map(squeezed).collect()
+}
+
+#[test]
+fn only_what_is_there_is_listed() {
+    let gauges = [(Gauge::TasksReady, 7)].into_iter().collect();
+    let mut frame = frame([ProcessorData { gauges, held_ns: Some(1200), ..Default::default() }]);
+    frame.gauges.set(Gauge::QueueGlobal, 3);
+    let (cpu_quota, throttled_ns, allowed_cpus) = (Some(1.5), Some(20), Some("0-3".into()));
+    frame.process = Some(Process { cpu_quota, throttled_ns, allowed_cpus, ..Process::default() });
+    frame.notes = vec!["Mind\x1b this.".into()];
+    let expected = [
+        "limits cpu quota 150% ! THROTTLED 20ns on cpus 0-3",
+        "note Mind\\u{1b} this.",
+        "",
+        "queue global 3",
+        "",
+        "processor ready",
+        "0 7 no progress for 1.20µs",
+    ];
+    assert_eq!(lines(&frame)[2..], expected);
+}
+
+#[test]
+fn every_metric_has_a_place() {
+    let shows = |frame: &FrameData| Summary(frame).to_string().contains("987");
+    for &counter in Counter::ALL {
+        let total = [(counter, 987)].into_iter().collect();
+        assert!(shows(&FrameData { total, ..frame([]) }), "{counter:?}");
+    }
+    for &gauge in Gauge::ALL.iter().filter(|&&it| it != Gauge::PreemptStandIns) {
+        let gauges = [(gauge, 987)].into_iter().collect();
+        assert!(shows(&FrameData { gauges, ..frame([]) }), "{gauge:?}");
+    }
+}
+
+#[test]
+fn thousands_of_threads_make_a_short_table() {
+    let thread = |name: String, cpu_ns| ProcessorData {
+        name: Some(name.into()),
+        counters: [(OsCpu, cpu_ns)].into_iter().collect(),
+        ..ProcessorData::default()
+    };
+    let loners = ('a'..='z').map(|letter| thread(letter.into(), 5));
+    let lines = lines(&frame(loners.chain((0..3000).map(|it| thread(format!("rayon-{it}"), 1)))));
+    assert!(lines[0].ends_with("3026 threads"));
+    let table = &lines[lines.len() - 21..];
+    assert_eq!(
+        [&table[0], &table[20]],
+        ["rayon-* 3000 3.00µs – – – –", "(the rest) 7 35ns – – – –"]
+    );
+}
