@@ -28,7 +28,7 @@ pub struct Trend {
 pub(super) enum Scale {
     /// It always ends at 100%.
     Share,
-    /// 100% is one core.
+    /// 100% is one core, and it ends there or above.
     Cores,
     Amount(Unit),
 }
@@ -130,7 +130,7 @@ impl Trend {
         let top = match self.scale {
             Scale::Share => 1.0,
             // A reading a hair over a whole core must not change the scale.
-            Scale::Cores => graph::round_up((peak * 97.0).max(10.0)) / 100.0,
+            Scale::Cores => graph::round_up((peak * 97.0).max(100.0)) / 100.0,
             Scale::Amount(_) => graph::round_up(peak),
         };
         let label = |height: f64| match self.scale {
