@@ -72,11 +72,15 @@ pub fn signs(scene: &Scene, elsewhere: &[&str]) -> Vec<Trend> {
 
 pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, signs: Vec<Trend>) {
     let inner = canvas.panel(area, if scene.shape.threads { "kernel" } else { "scheduler" }.bold());
-    let slack = if signs.len() >= MANY_SIGNS { 9 } else { 0 };
-    let height = ((inner.height + slack) / signs.len().max(1) as u16).max(1);
+    let count = signs.len() as u16;
+    let rows = if signs.len() < MANY_SIGNS && count <= inner.height {
+        Layout::vertical(vec![Fill(1); signs.len()]).split(inner).to_vec()
+    } else {
+        let height = ((inner.height + 9) / count.max(MANY_SIGNS as u16)).max(1);
+        let row = |row| Rect { y: inner.y + row * height, height, ..inner };
+        (0..inner.height / height).map(row).collect()
+    };
     let labels = signs.iter().map(|sign| sign.title.len() as u16).fold(10, u16::max);
-    let rows =
-        (0..inner.height / height).map(|row| Rect { y: inner.y + row * height, height, ..inner });
     for (sign, row) in signs.into_iter().zip(rows) {
         let columns = [Length(labels), Length(5), Length(1), Fill(1)];
         let [label, number, _, history] = Layout::horizontal(columns).areas(row);
