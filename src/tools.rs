@@ -3,6 +3,7 @@
 
 pub use crate::daemon::{Daemon, History, store};
 pub use crate::runtime::{MAX_PROCESSORS, TALLY_INTERVALS, check_environment};
+pub use crate::sources::go;
 pub use crate::sources::job::job_members;
 pub use crate::sources::neighbours::{Neighbour, neighbours};
 pub use crate::sources::os::{OsError, OsSampler};

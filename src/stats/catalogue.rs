@@ -122,6 +122,7 @@ catalogue! {
         QueueOverflows "queue.overflows" Count "Times a full queue moved half of its tasks to the one that all processors share",
         SleepNoops "sleep.noops" Count "Halts with no poll since the halt before",
         PreemptBudget "preempt.budget" Count "Yields forced on a task that had used up its budget of operations",
+        TasksSlices "tasks.slices" Count "Time slices begun; a task that is handed the rest of another's slice begins none",
     }
 }
 

@@ -8,22 +8,26 @@ use flate2::read::MultiGzDecoder;
 
 type Bytes = Box<dyn Read + Send>;
 
-pub(super) fn text(input: Bytes) -> io::Result<Box<dyn BufRead + Send>> {
+/// The first four bytes of what is inside any compression, and all of it.
+pub(super) fn unpacked(input: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
     let (head, input) = peek(input)?;
-    let (head, input) = match head[..] {
-        [0x1f, 0x8b, ..] => peek(Box::new(MultiGzDecoder::new(input)))?,
+    match head[..] {
+        [0x1f, 0x8b, ..] => peek(Box::new(MultiGzDecoder::new(input))),
         // The second is a skippable frame, with which pzstd begins.
         [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
-            peek(Box::new(zstd::Decoder::new(input)?))?
+            peek(Box::new(zstd::Decoder::new(input)?))
         }
-        _ => (head, input),
-    };
+        _ => Ok((head, input)),
+    }
+}
+
+pub(super) fn text(head: &[u8], input: Bytes) -> Box<dyn BufRead + Send> {
     let input: Bytes = match head[..] {
         [0xff, 0xfe, ..] | [1..=0x7f, 0, 1..=0x7f, 0] => transcode(input, UTF_16LE),
         [0xfe, 0xff, ..] | [0, 1..=0x7f, 0, 1..=0x7f] => transcode(input, UTF_16BE),
         _ => input,
     };
-    Ok(Box::new(BufReader::with_capacity(64 << 10, input)))
+    Box::new(BufReader::with_capacity(64 << 10, input))
 }
 
 fn transcode(input: Bytes, encoding: &'static encoding_rs::Encoding) -> Bytes {

@@ -1,6 +1,7 @@
 //! Recordings: frames as JSON Lines. `docs/recordings.md` has the format and its limits.
 
 mod decode;
+mod input;
 mod latest;
 mod memory;
 mod problems;
@@ -11,6 +12,7 @@ mod table;
 mod tape;
 #[cfg(test)]
 mod tests;
+mod text;
 mod track;
 mod writer;
 

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::stats::parse::FrameError;
+use crate::stats::parse::{FrameError, Limit};
 
 /// Why a recording gives no frames.
 #[derive(Debug, thiserror::Error)]
@@ -14,8 +14,14 @@ pub enum RecordingError {
     #[error("it is empty")]
     Empty,
     /// It holds something else.
-    #[error("it is not a sparktop recording: no line holds a frame")]
+    #[error("it is not a sparktop recording: no line holds a frame, or Go's schedtrace")]
     Foreign,
+    /// It is a Go program's trace, of which no sample is whole.
+    #[error("every sample of its Go trace is torn by other output, or cut off")]
+    TornTrace,
+    /// It is a Go program's trace, with more processors than a frame may have.
+    #[error("its Go trace is past the limit of {}", Limit::Processors)]
+    TraceTooWide,
     /// It ends within its first object.
     #[error("it is cut off before the end of its first frame")]
     CutOff,
@@ -60,11 +66,11 @@ pub(super) struct Skipped {
 }
 
 impl Skipped {
-    /// A line for the user about each kind of loss.
-    pub(super) fn notes(&self) -> Vec<String> {
+    /// A line for the user about each kind of loss, given the words for one and many good lines.
+    pub(super) fn notes(&self, [one, many]: [&str; 2]) -> Vec<String> {
         let lines = self.lines.map(|(count, first)| match count {
-            1 => format!("skipped line {first}, which is not a frame"),
-            _ => format!("skipped {count} lines that are not frames, from line {first} on"),
+            1 => format!("skipped line {first}, which is not {one}"),
+            _ => format!("skipped {count} lines that are not {many}, from line {first} on"),
         });
         let frames = self.frames.as_ref().map(|(count, first, why)| match count {
             1 => format!("skipped line {first}, which is {why}"),

@@ -1,29 +1,22 @@
 //! The frames of a recording, one at a time, whatever has been done to the file.
 
 use std::io::Read;
-use std::mem::take;
 
+use super::input::{self, Input};
 use super::range::Excerpt;
-use super::scanner::{Found, Scanner};
-use super::{Period, Range, RecordingError, Skipped, decode, memory};
+use super::{Period, Range, RecordingError, memory};
 use crate::stats::frame::{Frame, Source};
-use crate::stats::parse::{FrameError, parse_frame};
 
 /// How many sources an error names.
 const MOST_NAMED: usize = 8;
 
 /// Streams a recording in the memory of one frame.
 pub struct Reader {
-    scanner: Scanner,
+    input: Box<dyn Input>,
     wanted: Option<String>,
     /// The first few sources that were not wanted.
     others: Vec<String>,
-    /// The length of the last frame given, which the scanner has yet to pass.
-    given: usize,
     has_given: bool,
-    /// Whether there has been a frame of any source and time.
-    has_found: bool,
-    skipped: Skipped,
     excerpt: Option<Excerpt>,
     /// For a store, what it has left out so far.
     store_notes: Option<Box<dyn Fn() -> Vec<String> + Send>>,
@@ -36,13 +29,10 @@ impl Reader {
         source: Option<String>,
     ) -> Result<Self, RecordingError> {
         Ok(Self {
-            scanner: Scanner::new(decode::text(Box::new(input))?),
+            input: input::open(input)?,
             wanted: source,
             others: Vec::new(),
-            given: 0,
             has_given: false,
-            has_found: false,
-            skipped: Skipped::default(),
             excerpt: None,
             store_notes: None,
         })
@@ -72,8 +62,7 @@ impl Reader {
 
     /// Saves the cost of subtracting, for a caller that needs it of few frames.
     pub(super) fn next_uncut(&mut self) -> Result<Option<Frame>, RecordingError> {
-        while let Some(frame) = self.next_of_any_source() {
-            self.has_found = true;
+        while let Some(frame) = self.input.next_frame() {
             if self.wanted.as_ref().is_none_or(|wanted| answers_to(&frame.source, wanted)) {
                 let bytes = self.bytes_of(&frame);
                 if self.excerpt.as_mut().map_or(Ok(true), |it| it.admits(&frame, bytes))? {
@@ -87,9 +76,6 @@ impl Reader {
                 self.others.push(other);
             }
         }
-        if let Some(failure) = self.scanner.failure.take() {
-            self.skipped.failure = Some((self.scanner.line, failure));
-        }
         if self.has_given {
             return Ok(None);
         }
@@ -100,13 +86,13 @@ impl Reader {
             Some(wanted) if !self.others.is_empty() => {
                 Err(RecordingError::NoSuchSource { wanted, present: self.others.join(", ") })
             }
-            _ => Err(take(&mut self.skipped).into_error()),
+            _ => Err(self.input.why_empty()),
         }
     }
 
     /// A line for the user about each kind of loss so far.
     pub fn notes(&self) -> Vec<String> {
-        let mut notes = self.skipped.notes();
+        let mut notes = self.input.notes();
         notes.extend(self.store_notes.iter().flat_map(|notes| notes()));
         let early = self.excerpt.as_ref().map(|it| it.out_of_order).filter(|&count| count > 0);
         notes.extend(early.map(|count| format!("skipped {count} frames that go back in time")));
@@ -129,52 +115,12 @@ impl Reader {
 
     /// About the memory that the frame which was given last takes.
     pub(super) fn bytes_of(&self, frame: &Frame) -> usize {
-        memory::of_frame(frame, self.given)
+        memory::of_frame(frame, self.input.text_bytes())
     }
 
-    fn next_of_any_source(&mut self) -> Option<Frame> {
-        self.scanner.pass(take(&mut self.given));
-        // Nearly every frame is a line, and then parsing it is the only look that it needs.
-        if let Some(length) = self.scanner.next_line()
-            && let Ok(frame) = parse_frame(self.scanner.ahead(length))
-        {
-            self.given = length;
-            return Some(frame);
-        }
-        let mut counted_line = 0;
-        loop {
-            let found = self.scanner.look()?;
-            let line = self.scanner.line;
-            let refusal = match found {
-                Found::Object(length) => match parse_frame(self.scanner.ahead(length)) {
-                    Ok(frame) => {
-                        self.given = length;
-                        return Some(frame);
-                    }
-                    Err(FrameError::NotAFrame(_))
-                        if !resembles_frame(self.scanner.ahead(length)) =>
-                    {
-                        None
-                    }
-                    Err(why) => Some(why),
-                },
-                Found::Excessive(limit) => Some(FrameError::PastLimit(limit)),
-                Found::Unfinished | Found::Other => None,
-            };
-            if std::mem::replace(&mut counted_line, line) != line {
-                match (refusal, found) {
-                    (Some(why), _) => self.skipped.frames.get_or_insert((0, line, why)).0 += 1,
-                    (None, Found::Unfinished) if self.skipped.cut_off.is_none() => {
-                        self.skipped.cut_off = Some(line);
-                    }
-                    (None, _) => self.skipped.lines.get_or_insert((0, line)).0 += 1,
-                }
-            }
-            // What begins with an endless line is no recording, and may have no end at all.
-            if !self.scanner.pass_line() && !self.has_found {
-                return None;
-            }
-        }
+    /// Whether a replay of `followed` should move on to the frame that was given last.
+    pub(super) fn supersedes(&self, latest: &Frame, followed: &Source) -> bool {
+        self.input.supersedes(latest, followed)
     }
 }
 
@@ -185,10 +131,4 @@ pub(crate) fn answers_to(source: &Source, wanted: &str) -> bool {
         || source.name == wanted
         || is_pid(wanted)
         || wanted.split_once('/').is_some_and(|(pid, name)| is_pid(pid) && name == source.name)
-}
-
-/// Tells a damaged frame, whose fault is worth naming, from a line of a log in JSON.
-fn resembles_frame(json: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(json);
-    ["\"version\"", "\"source\"", "\"elapsed_ns\""].iter().all(|key| text.contains(key))
 }

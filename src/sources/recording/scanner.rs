@@ -65,9 +65,11 @@ impl Scanner {
     }
 
     /// Goes on to the line's end or to a frame within it, and tells whether it found either within
-    /// a frame's length.
-    pub(super) fn pass_line(&mut self) -> bool {
+    /// a frame's length. It leaves in `passed` what it went over.
+    pub(super) fn pass_line(&mut self, passed: &mut Vec<u8>) -> bool {
+        passed.clear();
         for _ in 0..=MAX_FRAME_BYTES {
+            passed.push(self.text[self.at]);
             self.at += 1;
             match self.peek(0) {
                 None | Some(b'\n') => return true,

@@ -12,7 +12,7 @@ const LOOK_AHEAD_BYTES: usize = 16 << 20;
 const LOOK_AHEAD_TIME: Duration = Duration::from_millis(500);
 
 /// Follows a reader's first publisher, else its first source. It moves on to a publisher that comes
-/// too late to be waited for, and in a store to the program's next run.
+/// too late to be waited for, and in a store or a Go capture to the program's next run.
 pub struct Track {
     reader: Reader,
     ahead: VecDeque<Frame>,
@@ -87,6 +87,7 @@ impl Track {
         match (is_publisher(&self.source), is_publisher(&frame.source)) {
             (false, true) => true,
             (true, false) => false,
+            _ if self.reader.supersedes(frame, &self.source) => true,
             // Elsewhere, the source that is being followed may yet go on.
             _ => self.reader.gives_runs_in_turn() && frame.unix_ms() >= self.reached_ms,
         }

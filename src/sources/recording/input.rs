@@ -1,0 +1,33 @@
+//! The kinds of input that hold frames. Each is told by its content, never by its name.
+
+use std::io::Read;
+
+use super::text::Text;
+use super::{RecordingError, decode};
+use crate::stats::frame::{Frame, Source};
+
+/// One kind of input, as the frames of all its sources.
+pub(super) trait Input: Send {
+    /// It reads no further than it must, since the input may be a pipe with more to come.
+    fn next_frame(&mut self) -> Option<Frame>;
+
+    /// How many bytes of names and histograms the latest frame may hold.
+    fn text_bytes(&self) -> usize;
+
+    /// A line for the user about each kind of loss so far.
+    fn notes(&self) -> Vec<String>;
+
+    /// The most telling reason for there having been no frame at all.
+    fn why_empty(&mut self) -> RecordingError;
+
+    /// Whether a replay of `followed` should move on to the source of the latest frame.
+    fn supersedes(&self, _latest: &Frame, _followed: &Source) -> bool {
+        false
+    }
+}
+
+/// Text is what remains when the first bytes are those of no binary format.
+pub(super) fn open(bytes: impl Read + Send + 'static) -> Result<Box<dyn Input>, RecordingError> {
+    let (head, bytes) = decode::unpacked(Box::new(bytes))?;
+    Ok(Box::new(Text::new(decode::text(&head, bytes))))
+}
