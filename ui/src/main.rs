@@ -24,6 +24,9 @@ use error::Error;
 use look::Look;
 
 fn main() -> ExitCode {
+    if let Some(status) = source::sieve::run_if_asked() {
+        return status;
+    }
     run().unwrap_or_else(|error| {
         // With stderr closed there is nobody left to tell.
         let _ = writeln!(io::stderr(), "{}", error.line());

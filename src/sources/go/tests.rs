@@ -131,7 +131,8 @@ fn a_track_plays_restarts_in_turn_and_returns_from_a_child() {
 fn collected_and_resaved_captures_read_like_clean_ones() {
     const TIME: &str = "2026-03-01T10:00:00.123456789Z";
     let clean = line(30, 5, &[1, 2, 3]) + DETAILED + &line(230, 7, &[701, 802, 903]);
-    let forms: [(&dyn Fn(&str) -> String, bool); 9] = [
+    type Form<'a> = &'a dyn Fn(&str) -> String;
+    let forms: [(Form, bool); 9] = [
         (&|it| format!("\u{feff}{it}\r\n"), false),
         (&|it| format!("{{\"level\":\"info\"}}\nup {{\n{it}\n"), false),
         (&|it| format!("Mar 01 10:00:00 box api[42]: {}\n", it.trim()), false),
@@ -172,11 +173,11 @@ fn collected_and_resaved_captures_read_like_clean_ones() {
 #[test]
 fn a_torn_line_is_never_misread_and_passes_whole() {
     let (whole, next) = (line(120, 34, &[56, 78]), line(220, 0, &[57, 79]));
-    for log in ["log\n", "7\n", "n=7\n", ".", "8 9]\n\n"] {
+    for log in ["log\n", "7\n", "n=7\n", ".", "[INFO] 8 9]\n\n"] {
         for at in "SCHED ".len()..whole.len() {
-            // The runtime writes each key in one piece with the space before it.
+            // The runtime writes each key in one piece with the space and the `=` around it.
             let is_letter = |at: usize| whole.as_bytes()[at].is_ascii_alphabetic();
-            if is_letter(at) && !whole.as_bytes()[at - 1].is_ascii_digit() {
+            if is_letter(at - 1) || is_letter(at) && !whole.as_bytes()[at - 1].is_ascii_digit() {
                 continue;
             }
             let torn = [&whole[..at], log, &whole[at..]].concat();

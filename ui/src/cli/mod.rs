@@ -16,7 +16,7 @@ use clap::{Args, FromArgMatches, Subcommand};
 pub use daemon::Daemon;
 pub use options::{ColorChoice, Format, LookOptions, Options, Theme};
 pub use recordings::{Recorded, Recording, Stored, Target};
-pub use run::Run;
+pub use run::{Run, Runtime};
 pub use watch::Watch;
 
 use crate::error::Error;

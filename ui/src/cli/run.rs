@@ -3,15 +3,29 @@
 use std::ffi::OsString;
 use std::process::Command;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 
 #[derive(Args, Debug)]
 #[command(about = "Start a program and watch it; exits with its status")]
 #[command(after_help = "Example:\n  sparktop run --record run.jsonl -- cargo run --release")]
 pub struct Run {
+    /// What to watch in a program that does not publish
+    #[arg(long, default_value = "auto")]
+    pub runtime: Runtime,
+
     /// The program and its arguments
     #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
     words: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Runtime {
+    /// Go's scheduler for a Go binary or `go run`, else the kernel's view
+    Auto,
+    /// Go's scheduler, also behind a script or another wrapper
+    Go,
+    /// The kernel's view of its threads
+    Os,
 }
 
 impl Run {

@@ -31,16 +31,23 @@ pub struct Links {
     /// Both are dropped on closing.
     open: Option<(KeepOpen, Sender<(LinkId, Heard)>)>,
     ids: Arc<AtomicU64>,
+    held: Vec<Box<dyn Send>>,
 }
 
 /// The way in for a source that we make frames of ourselves. The run ends only when this is dropped.
 pub struct Feed {
     link: LinkId,
     tell: Sender<(LinkId, Heard)>,
+    ids: Arc<AtomicU64>,
 }
 
-#[allow(dead_code, reason = "for the runtimes that are read from outside")]
 impl Feed {
+    /// The way in for one more source.
+    pub fn another(&self) -> Self {
+        let link = self.ids.fetch_add(1, Relaxed);
+        Self { link, tell: self.tell.clone(), ids: Arc::clone(&self.ids) }
+    }
+
     /// Its `source.pid` says whose `process` to add. It may wait a moment for the supervisor.
     pub fn send(&self, frame: Frame) {
         let _ = self.tell.send((self.link, Heard::Frame(Box::new(frame))));
@@ -53,7 +60,8 @@ impl Links {
         let (rendezvous, open) =
             Rendezvous::open().map_err(Error::cannot("make a socket for the program"))?;
         let (socket, (tell, heard)) = (rendezvous.socket(), bounded(16));
-        let links = Self { heard, open: Some((open, tell.clone())), ids: Arc::default() };
+        let links =
+            Self { heard, open: Some((open, tell.clone())), ids: Arc::default(), held: Vec::new() };
         let ids = Arc::clone(&links.ids);
         spawn("rendezvous", move || {
             accept(&rendezvous, &ids, &tell);
@@ -68,14 +76,23 @@ impl Links {
     }
 
     /// `None` once closed.
-    #[allow(dead_code, reason = "for the runtimes that are read from outside")]
     pub fn feed(&self) -> Option<Feed> {
-        Some(Feed { link: self.next_id(), tell: self.open.as_ref()?.1.clone() })
+        Some(Feed {
+            link: self.next_id(),
+            tell: self.open.as_ref()?.1.clone(),
+            ids: Arc::clone(&self.ids),
+        })
+    }
+
+    /// Drops `guard` on closing, which is how the owner of a feed learns that the run is over.
+    pub fn hold(&mut self, guard: impl Send + 'static) {
+        self.held.push(Box::new(guard));
     }
 
     /// Clusters that have connected already are still heard.
     pub fn close(&mut self) {
         self.open = None;
+        self.held.clear();
     }
 }
 

@@ -5,12 +5,14 @@
 
 mod child;
 mod fallback;
+pub mod go;
 mod links;
 mod roster;
 mod supervisor;
 mod transcript;
 
 use std::io::{self, IsTerminal};
+use std::os::fd::OwnedFd;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::thread::JoinHandle;
@@ -22,6 +24,7 @@ use sparktop::tools::{Rendezvous, deny_terminal};
 
 use self::child::Child;
 use self::fallback::Fallback;
+use self::go::{Plan, Tracing};
 use self::links::Links;
 use self::roster::Roster;
 use self::supervisor::{Order, Supervisor};
@@ -52,14 +55,24 @@ impl Launched {
             move |signal| drop(orders.send(Order::Pass(signal)))
         })?;
         let mut command = run.command();
-        let (links, socket) = Links::open()?;
+        let plan = Plan::make(run.runtime, &mut command, interval);
+        let (mut links, socket) = Links::open()?;
         command.env(Rendezvous::VARIABLE, socket);
-        let transcript = route_output(&mut command, format, console)?;
+        let (transcript, stderr) = route_output(&mut command, format, console)?;
+        let stderr = stderr.map_or_else(Stdio::inherit, Stdio::from);
+        let tracing = match plan {
+            Some(plan) => Some(Tracing::open(plan, &mut command, stderr)?),
+            None => {
+                command.stderr(stderr);
+                None
+            }
+        };
         let started = Instant::now();
         let child = Child::start(command, {
             let orders = orders.clone();
             move |exit| drop(orders.send(Order::Exited(exit)))
         })?;
+        tracing.map_or(Ok(()), |tracing| tracing.listen(child.id(), &mut links))?;
         let fallback = Fallback::new(child.id(), started, interval, &links);
         let roster = Roster::new(interval, tell);
         let supervisor = Supervisor::new(child, links, roster, fallback, transcript, ordered);
@@ -69,11 +82,12 @@ impl Launched {
 }
 
 /// Whoever does not get stdout writes to stderr, and the dashboard keeps the terminal to itself.
+/// Also gives the child's stderr, if that is not ours.
 fn route_output(
     command: &mut Command,
     format: Format,
     console: &Console,
-) -> Result<Option<Transcript>, Error> {
+) -> Result<(Option<Transcript>, Option<OwnedFd>), Error> {
     match format {
         Format::Text => console.give_up_stdout(),
         Format::Json => _ = command.stdout(io::stderr()),
@@ -82,14 +96,13 @@ fn route_output(
             if io::stdin().is_terminal() {
                 command.stdin(Stdio::null());
             }
-            if io::stderr().is_terminal() {
-                command.stderr(terminal.try_clone().map_err(Error::cannot("open a terminal"))?);
-            }
+            let stderr = io::stderr().is_terminal().then(|| terminal.try_clone()).transpose();
+            let stderr = stderr.map_err(Error::cannot("open a terminal"))?;
             deny_terminal(command.stdout(terminal));
-            return Ok(Some(transcript));
+            return Ok((Some(transcript), stderr));
         }
     }
-    Ok(None)
+    Ok((None, None))
 }
 
 impl Source for Launched {
