@@ -16,7 +16,10 @@ use crate::publish::{DEFAULT_INTERVAL, Outlet, Reporter, Reporting};
 use crate::stats::frame::{Frame, FrameData, ProcessorFrame, Source};
 use crate::stats::units::nanoseconds;
 
-const TICK: Duration = Duration::from_millis(10);
+/// The tick while there are sites to sample.
+const SAMPLING_TICK: Duration = Duration::from_millis(10);
+/// The tick that follows Tokio's own numbers. Each one may take a CPU from a worker.
+const TICK: Duration = Duration::from_millis(25);
 /// The tick while no worker wakes.
 const IDLE_TICK: Duration = Duration::from_millis(50);
 
@@ -87,7 +90,13 @@ impl Monitor {
         }
         let rest = tally.workers.iter().map(Worker::rest).sum();
         let before = std::mem::replace(&mut tally.rest, rest);
-        if rest.is_some() && rest == before { IDLE_TICK } else { TICK }
+        if rest.is_some() && rest == before {
+            IDLE_TICK
+        } else if tally.workers.iter().any(Worker::has_named_polls) {
+            SAMPLING_TICK
+        } else {
+            TICK
+        }
     }
 
     /// The time is from before the look, so that holds are lower bounds.

@@ -64,6 +64,11 @@ impl Worker {
         view.poll.filter(|_| !published.is_parked())
     }
 
+    /// Whether hooks or labels have told of any.
+    pub(super) fn has_named_polls(&self) -> bool {
+        self.progress.latest.polls_begun > 0
+    }
+
     /// Changes whenever the worker wakes, and is `None` while it is awake.
     pub(super) fn rest(&self) -> Option<u64> {
         let rests = self.progress.state != State::Running;

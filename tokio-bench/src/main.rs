@@ -18,7 +18,7 @@ use self::support::{interleave, row, table, verdict};
 
 const WORKERS: usize = 2;
 const TASKS: u64 = 64;
-const TURNS: usize = 21;
+const TURNS: usize = 31;
 
 /// Each with the most that its ratio may be. The second is the first again, and shows the noise.
 const SETUPS: &[(&str, Option<f64>)] = &[
