@@ -1,7 +1,7 @@
 //! Go's scheduler, as `GODEBUG=schedtrace` prints it. `docs/go.md` has what each number means.
 //!
-//! A [`line`](mod@line) is read strictly, since the program's own writes can land anywhere in it.
-//! A [`capture`] gathers lines into samples, and [`runs`] tells whose they are and makes the frames.
+//! A `line` is read strictly, since the program's own writes can land anywhere in it.
+//! A `capture` gathers lines into samples, and `runs` tells whose they are and makes the frames.
 
 mod binary;
 mod capture;
