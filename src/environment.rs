@@ -19,6 +19,15 @@ pub enum BuildError {
         /// What it accepts.
         accepted: String,
     },
+    /// The file for [`Builder::trace`](crate::Builder::trace) exists already, or cannot be made.
+    #[error("cannot write the trace {}: {source}", path.display())]
+    #[non_exhaustive]
+    Trace {
+        /// The file.
+        path: std::path::PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
     /// The system refused a thread, or the descriptors that one needs.
     #[error("cannot start a thread for sparktop: {0}")]
     Thread(io::Error),

@@ -29,6 +29,7 @@ pub mod tokio;
 #[cfg(feature = "tools")]
 #[doc(hidden)]
 pub mod tools;
+mod trace;
 mod wait;
 
 pub use environment::BuildError;

@@ -98,6 +98,25 @@ pub(crate) fn switches_of_ended_child(pid: u32) -> Option<[u64; 2]> {
     None.filter(|_| pid > 0)
 }
 
+/// The CPU's cycle counter, or 0 where we know of none. Unless it is `in_order`, it may be read before
+/// the instructions above it have finished.
+#[inline(always)]
+pub(crate) fn cycles(in_order: bool) -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: neither accesses memory, and every x86-64 CPU has both.
+    unsafe {
+        if in_order {
+            std::arch::x86_64::_mm_lfence();
+        }
+        std::arch::x86_64::_rdtsc()
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    {
+        let _ = in_order;
+        0
+    }
+}
+
 /// Asks the CPU to start loading the cache line at `address`.
 #[inline]
 pub(crate) fn prefetch(address: *const u8) {

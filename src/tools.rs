@@ -2,7 +2,7 @@
 //! the binary pins the library's version.
 
 pub use crate::daemon::{Daemon, History, store};
-pub use crate::runtime::{MAX_PROCESSORS, TALLY_INTERVALS, check_environment};
+pub use crate::runtime::{MAX_PROCESSORS, TALLY_INTERVALS, TRACE_VARIABLE, check_environment};
 pub use crate::sources::go;
 pub use crate::sources::job::job_members;
 pub use crate::sources::neighbours::{Neighbour, neighbours};
@@ -27,3 +27,4 @@ pub use crate::stats::window::{
     Shape, SiteChange, TheftMatrix, Threads, TimeShares, Window,
 };
 pub use crate::sys::{deny_terminal, next_to_end};
+pub use crate::trace::event::{self, Event};

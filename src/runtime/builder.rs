@@ -2,9 +2,11 @@
 
 use std::fmt::Debug;
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::cluster::Cluster;
+use super::tracing;
 use crate::environment::{BuildError, program_name, switch, variable};
 use crate::publish::{DEFAULT_INTERVAL, Reporting};
 
@@ -32,6 +34,7 @@ pub struct Builder {
     publish: Option<bool>,
     dump_on_sigusr1: Option<bool>,
     summary_on_exit: Option<bool>,
+    trace: Option<PathBuf>,
 }
 
 /// What a builder resolves to.
@@ -48,6 +51,7 @@ pub(crate) struct Settings {
     pub(crate) membarrier: bool,
     pub(crate) shutdown_timeout: Duration,
     pub(crate) reporting: Reporting,
+    pub(crate) trace: Option<tracing::Request>,
 }
 
 impl Builder {
@@ -110,6 +114,14 @@ impl Builder {
         Self { summary_on_exit: Some(summary), ..self }
     }
 
+    /// Writes every event to this file, in the format of GHC's eventlog. `%p` in its name is the pid,
+    /// and `%n` the cluster's name. The default is `SPARKTOP_TRACE`, or else no trace.
+    ///
+    /// A file that exists is never overwritten: [`Self::build`] fails.
+    pub fn trace(self, file: impl Into<PathBuf>) -> Self {
+        Self { trace: Some(file.into()), ..self }
+    }
+
     /// Starts the cluster's threads.
     pub fn build(self) -> Result<Cluster, BuildError> {
         Cluster::start(self.resolve()?)
@@ -133,6 +145,7 @@ impl Builder {
             spark_pool: within("spark_pool", self.spark_pool.unwrap_or(4096), SPARK_POOLS)?,
             membarrier: switch(None, "SPARKTOP_MEMBARRIER", true)?,
             shutdown_timeout: self.shutdown_timeout.unwrap_or(Duration::from_secs(1)),
+            trace: tracing::Request::resolve(self.trace)?,
             reporting: Reporting::resolve(
                 self.publish,
                 self.dump_on_sigusr1,

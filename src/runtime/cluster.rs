@@ -13,11 +13,12 @@ use super::context::{self, Context};
 use super::monitor::{self, Monitor};
 use super::shared::Shared;
 use super::task::{self, Home, JoinHandle};
-use super::{shutdown, spark, worker};
+use super::{shutdown, spark, tracing, worker};
 use crate::environment::BuildError;
 use crate::publish::{self, Hooks};
 use crate::stats::frame::Frame;
 use crate::stats::stream::Subscription;
+use crate::trace::{self, Mark};
 
 /// A set of processors that run tasks and count what they do. Dropping it shuts it down.
 pub struct Cluster {
@@ -49,9 +50,9 @@ impl Cluster {
         if settings.membarrier {
             spark::fence::register();
         }
-        let alarm = Parker::new();
+        let (trace, alarm) = (tracing::start(&settings)?, Parker::new());
         let monitor = Monitor::new(&settings, alarm.unparker().clone());
-        let shared = Arc::new(Shared::new(settings, monitor));
+        let shared = Arc::new(Shared::new(settings, monitor, trace));
         let handle = Handle { home: Home::new(Arc::clone(&shared), None) };
         // If a thread is refused, dropping this stops the ones before it.
         let mut cluster = Self { handle, services: Some(Services::default()) };
@@ -84,10 +85,14 @@ impl Cluster {
     /// On one of this cluster's own threads, which it would block.
     #[track_caller]
     pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
-        struct Unpark(Unparker);
+        /// With the waiting thread's id, if the cluster is traced.
+        struct Unpark(Unparker, Option<u32>);
 
         impl Wake for Unpark {
             fn wake(self: Arc<Self>) {
+                if let Some(outsider) = self.1 {
+                    tracing::here(|lane| lane.note(Mark::WakeOutsider { outsider }));
+                }
                 self.0.unpark();
             }
         }
@@ -97,14 +102,19 @@ impl Cluster {
             "Cluster::block_on was called on one of the cluster's own processors, which it would \
              block; use `.await` there instead",
         );
-        let parker = Parker::new();
-        let waker = Waker::from(Arc::new(Unpark(parker.unparker().clone())));
+        let (shared, parker) = (self.shared(), Parker::new());
+        let outsider = shared.trace.as_ref().map(|_| trace::outsider());
+        let waker = Waker::from(Arc::new(Unpark(parker.unparker().clone(), outsider)));
         Context::Visitor(&self.handle).enter(|| {
             let mut future = pin!(future.into_future());
             loop {
                 match future.as_mut().poll(&mut std_task::Context::from_waker(&waker)) {
                     Poll::Ready(output) => return output,
-                    Poll::Pending => parker.park(),
+                    Poll::Pending => {
+                        shared.trace(None, |lane| lane.note(Mark::OutsiderWaits));
+                        parker.park();
+                        shared.trace(None, |lane| lane.note_in_order(Mark::OutsiderResumes));
+                    }
                 }
             }
         })
@@ -171,6 +181,7 @@ impl Cluster {
         self.shared().monitor.stop_timer();
         // If it panicked, it has said so itself.
         let _ = timer.map(thread::JoinHandle::join);
+        tracing::finish(self.shared());
         // A cluster whose start failed has nothing to report.
         if hooks.is_some() {
             monitor::finish(self.shared());

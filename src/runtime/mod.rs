@@ -19,6 +19,7 @@ mod sleep;
 mod spark;
 mod sync;
 mod task;
+mod tracing;
 mod worker;
 
 #[cfg(feature = "tools")]
@@ -30,3 +31,5 @@ pub use cluster::{Cluster, Handle, spawn};
 pub use hints::{Labelled, checkpoint, label, no_preempt, yield_now};
 pub use spark::{Thunk, join};
 pub use task::{JoinError, JoinHandle};
+#[cfg(feature = "tools")]
+pub use tracing::TRACE_VARIABLE;

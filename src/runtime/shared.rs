@@ -14,6 +14,7 @@ use super::sleep::{Sleep, Work};
 use super::spark::{Installs, fence};
 use super::task::{Registry, Task};
 use crate::stats::block::SharedBlock;
+use crate::trace::Trace;
 
 pub(crate) struct Shared {
     /// Tells this cluster from every other in the process, also from those that have ended.
@@ -35,14 +36,15 @@ pub(crate) struct Shared {
     pub(crate) sleep: Sleep,
     pub(crate) outside: SharedBlock,
     pub(crate) monitor: Monitor,
+    pub(crate) trace: Option<Trace>,
     next_queue: CachePadded<AtomicUsize>,
 }
 
 impl Shared {
-    pub(crate) fn new(settings: Settings, monitor: Monitor) -> Self {
+    pub(crate) fn new(settings: Settings, monitor: Monitor, trace: Option<Trace>) -> Self {
         static CLUSTERS: AtomicU64 = AtomicU64::new(0);
 
-        let started = Instant::now();
+        let started = trace.as_ref().map_or_else(Instant::now, Trace::origin);
         let processors = settings.processors;
         let workers = processors + settings.max_stand_ins;
         Self {
@@ -58,6 +60,7 @@ impl Shared {
             sleep: Sleep::new(workers),
             outside: SharedBlock::default(),
             monitor,
+            trace,
             next_queue: CachePadded::default(),
             settings,
         }

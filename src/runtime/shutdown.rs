@@ -33,6 +33,7 @@ use super::worker;
 use crate::lock::Unpoisoned;
 use crate::stats::block::Count;
 use crate::stats::catalogue::Counter;
+use crate::trace::Mark;
 use crate::wait::wait_until;
 
 /// How much longer than the timeout one destructor may take.
@@ -41,6 +42,7 @@ const DROP_PATIENCE: Duration = Duration::from_millis(500);
 /// See Note "Shutdown".
 pub(crate) fn shut_down(home: &Arc<Home>) {
     let shared = &*home.shared;
+    shared.trace(None, |lane| lane.note(Mark::Shutdown));
     shared.bulletin.close();
     shared.sleep.close();
 

@@ -123,6 +123,8 @@ catalogue! {
         SleepNoops "sleep.noops" Count "Halts with no poll since the halt before",
         PreemptBudget "preempt.budget" Count "Yields forced on a task that had used up its budget of operations",
         TasksSlices "tasks.slices" Count "Time slices begun; a task that is handed the rest of another's slice begins none",
+        TraceEvents "trace.events" Count "Events written to the trace",
+        TraceDropped "trace.dropped" Count "Events that the trace lacks, because the disk was slow or full or the file at its limit",
     }
 }
 

@@ -9,7 +9,7 @@ use sparktop::tools::recording::{Period, Reader, RecordingError, Zone};
 use sparktop::tools::store::{History, HistoryError};
 use sparktop::tools::units::printable;
 
-use crate::cli::Recording;
+use crate::cli::{Options, Recording};
 use crate::error::Error;
 
 pub fn is_standard_stream(path: &Path) -> bool {
@@ -24,6 +24,23 @@ pub fn create(path: &Path, overwrite: bool) -> Result<File, Error> {
         }
         _ => cannot_write(path, &error),
     })
+}
+
+/// The file of `--trace`, once nothing is in its way. Whoever traces creates it, perhaps in another
+/// working folder.
+pub fn clear_for_trace(options: &Options) -> Result<Option<PathBuf>, Error> {
+    let Some(path) = &options.trace else { return Ok(None) };
+    if is_standard_stream(path) {
+        return Err(Error::Usage("--trace needs a file".to_owned()));
+    }
+    // A pipe or a device is written to as it is, and a pattern names no file yet.
+    if !path.to_string_lossy().contains('%')
+        && !path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir())
+    {
+        create(path, options.overwrite)?;
+        std::fs::remove_file(path).map_err(|error| cannot_write(path, &error))?;
+    }
+    std::path::absolute(path).map(Some).map_err(|error| cannot_write(path, &error))
 }
 
 pub fn cannot_write(path: &Path, why: &dyn Display) -> Error {

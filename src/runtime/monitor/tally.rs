@@ -9,6 +9,7 @@ use crate::lock::Unpoisoned;
 use crate::publish::{Outlet, Reporter};
 use crate::runtime::seat::Seat;
 use crate::runtime::shared::Shared;
+use crate::runtime::tracing;
 use crate::stats::block::{self, Block};
 use crate::stats::catalogue::{Counter, Gauge};
 use crate::stats::frame::{Doing, Frame, FrameData, ProcessorData, ProcessorFrame, Source, State};
@@ -44,6 +45,7 @@ pub(super) fn publish(shared: &Shared) {
 
 /// Makes the last frame, sends it, and prints the exit summary. Only the first call does anything.
 pub(crate) fn finish(shared: &Shared) {
+    tracing::finish(shared);
     let mut tally = shared.monitor.tally.lock().unpoisoned();
     let last = tally.last.clone().unwrap_or_else(|| {
         let last = Arc::new(Frame(FrameData { last: true, ..tally.frame(shared) }));
@@ -106,6 +108,7 @@ impl Tally {
 
         add_kernel_view(shared, &mut frame);
         add_samples(shared, &mut frame);
+        shared.trace.iter().for_each(|trace| trace.account_in(&mut frame));
         frame.add_up();
         frame.gauges = gauges(shared, &frame);
         frame.sparks = shared.sparks_in_use().then(|| spark_profile(shared, &frame.total));

@@ -8,9 +8,13 @@ use std::time::{Duration, Instant};
 
 use super::halves::{self, Loan};
 use super::{Bell, CallSite};
+use crate::finally::Finally;
 use crate::lock::Unpoisoned;
+use crate::runtime::context;
 use crate::runtime::shared::Shared;
 use crate::runtime::sleep::Work;
+use crate::stats::site::SiteId;
+use crate::trace::{Lane, Mark, ThreadId, ThreadKind};
 
 #[derive(Default)]
 pub(crate) struct Installs {
@@ -45,7 +49,25 @@ pub(crate) fn install<R: Send>(
     patience: Option<Duration>,
     work: impl FnOnce() -> R + Send,
 ) -> R {
-    let installs = &shared.installs;
+    let (installs, traced) = (&shared.installs, ThreadId::default());
+    shared.trace(None, |lane| {
+        lane.create(&traced, ThreadKind::Install, SiteId::of_location(site));
+        lane.add(Mark::OutsiderWaits);
+    });
+    let _resumed = Finally(|| {
+        shared.trace(None, |lane| {
+            lane.note_in_order(Mark::OutsiderResumes);
+            traced.get().into_iter().for_each(|thread| lane.add(Mark::Awaited { thread }));
+        });
+    });
+    let work = || {
+        let on_worker = |action: &dyn Fn(&mut Lane)| {
+            context::with(|context| context.worker_of(shared)?.trace(action));
+        };
+        on_worker(&|lane| lane.run(&traced, ThreadKind::Install, SiteId::of_location(site), false));
+        let _finished = Finally(|| on_worker(&Lane::finish));
+        work()
+    };
     let lend = |loan| {
         installs.change(|waiting| waiting.push_back((site, loan)));
         // Busy processors look after their next poll, and idle ones when they search.

@@ -9,6 +9,8 @@ use std::task::{Context, Poll};
 
 use super::Meta;
 use crate::lock::Unpoisoned;
+use crate::runtime::tracing;
+use crate::trace::Mark;
 
 type Payload = Box<dyn Any + Send>;
 
@@ -44,7 +46,11 @@ impl<T> Future for JoinHandle<T> {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let task = self.task.as_mut().expect("the task is taken only by drop");
-        Pin::new(task).poll(cx).map(|mut output| output.0.take().expect("an output is taken once"))
+        let mut output = std::task::ready!(Pin::new(&mut *task).poll(cx));
+        if let Some(thread) = task.metadata().traced.get() {
+            tracing::here(|lane| lane.note_in_order(Mark::Awaited { thread }));
+        }
+        Poll::Ready(output.0.take().expect("an output is taken once"))
     }
 }
 

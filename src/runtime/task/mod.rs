@@ -24,6 +24,7 @@ use super::worker::Worker;
 use crate::stats::block::Count;
 use crate::stats::catalogue::{Counter, Route};
 use crate::stats::site::SiteId;
+use crate::trace::{ThreadId, ThreadKind};
 
 /// The right to poll a task once.
 pub(crate) type Task = async_task::Runnable<Meta>;
@@ -52,6 +53,7 @@ pub(crate) struct Meta {
     home: Arc<Home>,
     pub(crate) site: SiteId,
     pub(crate) ready: ReadyStamp,
+    pub(crate) traced: ThreadId,
     ticket: Ticket,
     last_seat: AtomicU16,
     aborted: AtomicBool,
@@ -91,6 +93,7 @@ where
             home: Arc::clone(worker.map_or(home, |worker| &worker.home)),
             site: SiteId::of_location(location),
             ready: ReadyStamp::default(),
+            traced: ThreadId::default(),
             ticket: Ticket::default(),
             last_seat: AtomicU16::new(Meta::NEVER_RAN),
             aborted: AtomicBool::new(false),
@@ -107,6 +110,8 @@ fn launch(shared: &Shared, worker: Option<&Worker<'_>>, task: Task) {
         return cancel(task);
     }
     count(shared, worker, Counter::TasksSpawned);
+    let meta = task.metadata();
+    shared.trace(worker, |lane| lane.create(&meta.traced, ThreadKind::Task, meta.site));
     match worker {
         Some(worker) => worker.push(task),
         None => send(shared, task),
@@ -127,7 +132,7 @@ fn count(shared: &Shared, worker: Option<&Worker<'_>>, counter: Counter) {
 fn schedule(task: Task, info: ScheduleInfo) {
     context::with(|context| match context.worker_of(&task.metadata().home.shared) {
         Some(worker) if info.woken_while_running => worker.push_between_polls(task),
-        Some(worker) => worker.push(task),
+        Some(worker) => worker.wake(task),
         None => schedule_from_outside(context, task),
     });
 }
@@ -140,6 +145,9 @@ fn schedule_from_outside(context: Context<'_, '_>, task: Task) {
         Context::Reaper(reaper) if reaper.reaps(&shared) => reaper.condemn(task),
         _ => {
             shared.outside.count(Counter::TasksExternWakes);
+            let (meta, processors) = (task.metadata(), shared.processors() as u16);
+            let on = || Some(meta.last_seat.load(Relaxed)).filter(|&seat| seat < processors);
+            shared.trace(None, |lane| lane.wake(&meta.traced, on().unwrap_or(0)));
             send(&shared, task);
         }
     }

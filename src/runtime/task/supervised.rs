@@ -14,6 +14,8 @@ use super::{Meta, Task};
 use crate::runtime::context;
 use crate::runtime::worker::Worker;
 use crate::stats::catalogue::Counter;
+use crate::trace::Mark;
+use crate::trace::event::status;
 
 /// Makes a task, in one allocation, that is not yet in any queue.
 #[allow(unsafe_code)]
@@ -82,6 +84,9 @@ impl<F: Future> Supervised<'_, F> {
         let timing = worker.begin_poll(meta);
         let polled = panic::catch_unwind(AssertUnwindSafe(|| future.poll(cx)));
         worker.end_poll(meta, timing);
+        if let Ok(Poll::Pending) = polled {
+            worker.trace(|lane| lane.stop(status::BLOCKED));
+        }
         match polled {
             Ok(Poll::Ready(value)) => Poll::Ready(Ok(value)),
             Err(payload) => Poll::Ready(Err(JoinError::panicked(payload))),
@@ -125,6 +130,9 @@ impl<F: Future> Supervised<'_, F> {
             Err(error) if error.is_panic() => Counter::TasksPanicked,
             Err(_) => Counter::TasksCancelled,
         };
+        if let (Counter::TasksCancelled, Some(thread)) = (ending, meta.traced.get()) {
+            meta.home.shared.trace(worker, |lane| lane.note_in_order(Mark::Cancelled { thread }));
+        }
         if !meta.refused {
             super::count(&meta.home.shared, worker, ending);
         }

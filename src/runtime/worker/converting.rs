@@ -13,6 +13,7 @@ use crate::stats::catalogue::Counter;
 use crate::stats::frame::{Doing, State};
 use crate::stats::sparks::Fate;
 use crate::stats::units::nanoseconds;
+use crate::trace::Mark;
 
 /// A waiting join sleeps for an eighth of its wait so far, within these limits, and then looks for
 /// new halves to help with. Having makers wake it would cost every join a check.
@@ -22,7 +23,7 @@ const LONGEST_NAP: Duration = Duration::from_millis(5);
 /// A spark that has left its pool and has to be run.
 pub(super) enum Converted {
     Half { half: Loan, victim: usize },
-    Thunk { thunk: Claimed, site: CallSite },
+    Thunk { thunk: Claimed, site: CallSite, from: usize },
 }
 
 impl Worker<'_> {
@@ -52,7 +53,7 @@ impl Worker<'_> {
         } else {
             self.ended(&spark, Fate::Fizzled);
         }
-        Some(Converted::Thunk { thunk, site: spark.site })
+        Some(Converted::Thunk { thunk, site: spark.site, from })
     }
 
     fn steal_half(
@@ -82,14 +83,17 @@ impl Worker<'_> {
 
     pub(super) fn run_spark(&self, spark: Converted) {
         match spark {
-            Converted::Thunk { thunk, site } => {
-                self.seat.activity.at(Some(site), || thunk.evaluate())
+            Converted::Thunk { thunk, site, from } => {
+                self.as_spark_thread(thunk.won.then_some(site), from, || {
+                    self.seat.activity.at(Some(site), || thunk.evaluate());
+                });
             }
             Converted::Half { half, victim } => {
                 let site = half.site();
                 let picked = site.map(|site| Picked { site, weight: 1, depth: half.depth() });
                 let stopwatch = Stopwatch::start();
-                let repayment = self.seat.activity.at(site, || self.sparks.forker.adopt(half));
+                let run = || self.seat.activity.at(site, || self.sparks.forker.adopt(half));
+                let repayment = self.as_spark_thread(site, victim, run);
                 if let Some(picked) = picked {
                     let size_ns = Some(stopwatch.elapsed_ns());
                     self.seat.spark_samples.record(picked.sample(Some(Fate::Converted), size_ns));
@@ -112,7 +116,7 @@ impl Worker<'_> {
             return;
         }
         self.seat.counters.count(Counter::SparksWaits);
-        let timesheet = &self.seat.timesheet;
+        let (timesheet, _waiting) = (&self.seat.timesheet, self.trace_wait());
         let mut since = timesheet.wait(State::Searching);
         while !half.is_done() {
             let lookout = &mut Lookout::default();
@@ -127,7 +131,7 @@ impl Worker<'_> {
             } else {
                 let nap = (since.elapsed() / 8).clamp(SHORTEST_NAP, LONGEST_NAP);
                 timesheet.wait(State::Halted);
-                self.seat.pool.repaid.wait(Some(nap), || half.is_done());
+                self.trace_halt(|| self.seat.pool.repaid.wait(Some(nap), || half.is_done()));
                 timesheet.wait(State::Searching);
             }
         }
@@ -144,20 +148,22 @@ pub(crate) fn await_thunk(context: Context<'_, '_>, evaluated: &Bell, is_done: i
     };
     match context {
         Context::Worker(worker) => {
-            let seat = worker.seat;
+            let (seat, _waiting) = (worker.seat, worker.trace_wait());
             seat.counters.count(Counter::SparksWaits);
             let since = seat.timesheet.wait(State::Searching);
             while !is_done() && since.elapsed() < SPIN {
                 std::thread::yield_now();
             }
             seat.timesheet.wait(State::Halted);
-            sleep();
+            worker.trace_halt(sleep);
             seat.timesheet.enter(State::Running);
         }
         Context::Visitor(handle) => {
             let (outside, since) = (&handle.home.shared.outside, Instant::now());
             outside.count(Counter::SparksWaits);
+            handle.home.shared.trace(None, |lane| lane.note(Mark::OutsiderWaits));
             sleep();
+            handle.home.shared.trace(None, |lane| lane.note_in_order(Mark::OutsiderResumes));
             outside.add(Counter::SparksWait, nanoseconds(since.elapsed()));
         }
         Context::Outside | Context::Reaper(_) => sleep(),

@@ -6,8 +6,9 @@ mod poll;
 mod search;
 mod sparking;
 mod thread;
+mod traced;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -27,6 +28,7 @@ use super::task::{self, Home, Task};
 use crate::stats::block::Count;
 use crate::stats::catalogue::{Counter, Route};
 use crate::stats::frame::Doing;
+use crate::trace::{Lane, Mark};
 
 /// The part of a worker that only its own thread touches.
 pub(crate) struct Worker<'a> {
@@ -41,6 +43,8 @@ pub(crate) struct Worker<'a> {
     slept_long: Cell<bool>,
     poll: PollState,
     random: Cell<u64>,
+    /// Present if the cluster is traced.
+    lane: Option<RefCell<Box<Lane>>>,
 }
 
 impl<'a> Worker<'a> {
@@ -56,6 +60,7 @@ impl<'a> Worker<'a> {
             slept_long: Cell::new(false),
             poll: PollState::default(),
             random: Cell::new(fastrand::u64(..)),
+            lane: shared.trace.as_ref().map(|trace| trace.lend(index).into()),
         }
     }
 
@@ -121,6 +126,8 @@ impl<'a> Worker<'a> {
     fn run(&self, task: Task) {
         self.seat.activity.begin(Some(Doing::Task));
         task.run();
+        // Only now, so that the wake of whoever awaits it is part of it.
+        self.trace(Lane::finish);
     }
 
     #[inline]
@@ -141,7 +148,16 @@ impl<'a> Worker<'a> {
         let Loot { task, moved } = loot?;
         self.seat.counters.add(Counter::PopMoved, moved);
         self.seat.tasks_stolen_from.count(victim);
+        self.trace(|lane| {
+            lane.note(Mark::StealTasks { victim: victim as u16, tasks: moved as u32 + 1 })
+        });
         Some(task)
+    }
+
+    #[inline]
+    pub(crate) fn wake(&self, task: Task) {
+        self.trace(|lane| lane.wake(&task.metadata().traced, self.index as u16));
+        self.push(task);
     }
 
     /// Makes a task ready during a poll, which may go on to block.
@@ -155,6 +171,7 @@ impl<'a> Worker<'a> {
     /// Makes ready the task that we have just polled. See Note "Requeue".
     #[inline]
     pub(crate) fn push_between_polls(&self, task: Task) {
+        self.trace(|lane| lane.requeue(&task.metadata().traced));
         if let Some(overflowed @ Work::For(_)) = self.enqueue(task) {
             self.announce(overflowed);
         }

@@ -11,6 +11,7 @@ use crate::stats::block::Count;
 use crate::stats::catalogue::Counter;
 use crate::stats::site::{Part, SiteId};
 use crate::stats::units::nanoseconds;
+use crate::trace::{Mark, ThreadKind};
 
 #[derive(Default)]
 pub(super) struct PollState {
@@ -31,9 +32,11 @@ impl Worker<'_> {
     pub(crate) fn begin_poll(&self, meta: &Meta) -> Option<Timing> {
         let counters = &self.seat.counters;
         counters.count(Counter::TasksRuns);
-        if meta.moves_to(self.index) {
+        let has_moved = meta.moves_to(self.index);
+        if has_moved {
             counters.count(Counter::TasksMigrations);
         }
+        self.trace(move |lane| lane.run(&meta.traced, ThreadKind::Task, meta.site, has_moved));
         let timing = if meta.ready.is_set() { self.begin_timing(meta) } else { None };
         self.seat.activity.set_site(Some(meta.site));
         timing
@@ -73,6 +76,10 @@ impl Worker<'_> {
         let longest = &self.poll.longest_part;
         let timing = self.poll.is_timed.get().then(|| (longest.take(), Instant::now()));
         self.seat.activity.note_label_entered();
+        self.trace(|lane| match lane.thread() {
+            0 => {}
+            thread => lane.add(Mark::Label { thread, site: label }),
+        });
         let outer_site = self.seat.activity.set_site(Some(label));
         let _restore = Finally(|| {
             self.seat.activity.set_site(outer_site);

@@ -12,6 +12,7 @@ use crate::runtime::task::Task;
 use crate::stats::block::Count;
 use crate::stats::catalogue::{Counter, Route};
 use crate::stats::frame::State;
+use crate::trace::Lane;
 
 /// Random victims to try before a sweep of all queues.
 const STEAL_TRIES: usize = 4;
@@ -145,9 +146,11 @@ impl Worker<'_> {
     fn halt(&self, rest: Rest) -> (Rising, Instant) {
         let counters = &self.seat.counters;
         counters.count(Counter::SleepHalts);
+        self.trace_spark_counters(true);
         let start = Instant::now();
         let rising = self.shared.sleep.halt(self.index, rest, self);
         let slept = rising != Rising::Cancelled;
+        self.trace(Lane::rise);
         let risen = self.seat.timesheet.enter(State::Searching);
         counters.count(if slept { Counter::SleepExits } else { Counter::SleepCancels });
         self.slept_long.set(risen - start > LONG_SLEEP);
@@ -171,6 +174,7 @@ impl Sleeper for Worker<'_> {
 
     fn falls_asleep(&self) {
         self.seat.timesheet.enter(State::Halted);
+        self.trace(Lane::halt);
     }
 
     fn resumes_ticks(&self) {

@@ -14,6 +14,7 @@ use crate::runtime::spark::{CallSite, Ledger, ThunkSpark, fence};
 use crate::stats::block::Count;
 use crate::stats::catalogue::Counter;
 use crate::stats::sparks::Fate;
+use crate::trace::Mark;
 
 pub(super) struct SparkState<'a> {
     pub(super) forker: &'a Forker<'a>,
@@ -79,8 +80,23 @@ impl Host for Watching {
 }
 
 impl Worker<'_> {
-    /// A join that first does the chores which a hurry leaves out. See Note "Hurry".
     pub(crate) fn join<RA, RB: Send>(
+        &self,
+        site: CallSite,
+        a: impl FnOnce() -> RA,
+        b: impl FnOnce() -> RB + Send,
+    ) -> (RA, RB) {
+        if self.lane.is_none() {
+            return self.join_untraced(site, a, b);
+        }
+        let (mut a, mut b, mut value_a, mut value_b) = (Some(a), Some(b), None, None);
+        let mut run_a = || value_a = a.take().map(|a| a());
+        self.join_traced(site, &mut run_a, &mut || value_b = b.take().map(|b| b()));
+        value_a.zip(value_b).expect("both halves have run")
+    }
+
+    /// A join that first does the chores which a hurry leaves out. See Note "Hurry".
+    pub(super) fn join_untraced<RA, RB: Send>(
         &self,
         site: CallSite,
         a: impl FnOnce() -> RA,
@@ -122,7 +138,9 @@ impl Worker<'_> {
         // This join is the first of them.
         let need_no_chores = room.min(1 + may_skip);
         sparks.carefree.take();
-        if sparks.picker.sparks_are_dense() && shared.settings.membarrier && fence::heavy_works() {
+        // A join in a hurry would go untraced.
+        let may_hurry = shared.settings.membarrier && self.lane.is_none();
+        if sparks.picker.sparks_are_dense() && may_hurry && fence::heavy_works() {
             // The fence after this join's push makes it known to every later last look.
             if !sparks.counted_as_hurrying.replace(true) {
                 shared.hurrying.fetch_add(1, Relaxed);
@@ -155,11 +173,13 @@ impl Worker<'_> {
 impl Ledger for Worker<'_> {
     fn created(&self) {
         self.seat.counters.count(Counter::SparksCreated);
+        self.trace(|lane| lane.note(Mark::SparkCreated));
     }
 
     fn ended(&self, spark: &ThunkSpark, fate: Fate) {
         self.seat.counters.count(fate.counter());
         self.seat.sample_fate(spark, fate);
+        self.trace(|lane| lane.note(Mark::SparkEnded(fate)));
     }
 }
 
@@ -167,11 +187,13 @@ impl Ledger for Worker<'_> {
 impl Ledger for Shared {
     fn created(&self) {
         self.outside.count(Counter::SparksCreated);
+        self.trace(None, |lane| lane.note(Mark::SparkCreated));
     }
 
     fn ended(&self, spark: &ThunkSpark, fate: Fate) {
         self.outside.count(fate.counter());
         self.seats[0].sample_fate(spark, fate);
+        self.trace(None, |lane| lane.note(Mark::SparkEnded(fate)));
     }
 }
 
@@ -186,12 +208,15 @@ pub(crate) fn offer_thunk(context: Context<'_, '_>, make: impl FnOnce() -> Thunk
             // The room for halves is about to change.
             stop_hurrying();
             worker.sparks.carefree.take();
+            worker.trace(|lane| spark.trace_in(lane));
             offer(worker.shared, worker.seat, spark, worker, &worker.seat.counters);
+            worker.trace_spark_counters(false);
         }
         Context::Visitor(handle) => {
             let (shared, mut spark) = (&*handle.home.shared, make());
             spark.pick(Picked { site: spark.site, weight: 1, depth: scope::depth() });
             let seat = &shared.seats[fastrand::usize(..shared.processors())];
+            shared.trace(None, |lane| spark.trace_in(lane));
             offer(shared, seat, spark, shared, &shared.outside);
             seat.pool.halves.interrupt();
         }

@@ -12,6 +12,7 @@ use crate::runtime::shutdown::Reaper;
 use crate::stats::block::Count;
 use crate::stats::catalogue::Counter;
 use crate::stats::frame::State;
+use crate::trace::Mark;
 
 thread_local! {
     /// The cluster and seat of this thread. Unlike the context, it holds inside another cluster's
@@ -48,7 +49,13 @@ fn live(shared: &Arc<Shared>, index: usize, starting: impl Sized) {
     SEAT.set(Some((shared.id, index)));
     let seat = &shared.seats[index];
     seat.kernel.thread_starts();
-    seat.pool.halves.own(|forker| serve(&Worker::new(shared, index, forker), starting));
+    seat.pool.halves.own(|forker| {
+        let worker = Worker::new(shared, index, forker);
+        serve(&worker, starting);
+        if let Some((trace, lane)) = shared.trace.as_ref().zip(worker.lane) {
+            trace.take_back(index, lane.into_inner());
+        }
+    });
     seat.timesheet.enter(State::Unknown);
     seat.kernel.thread_ends();
     seat.set_occupied(false);
@@ -62,7 +69,9 @@ fn serve(worker: &Worker<'_>, starting: impl Sized) {
         Some(own) => worker.work_as_processor(own),
         None => {
             seat.counters.count(Counter::PreemptHandoff);
+            worker.trace(|lane| lane.note(Mark::StandInBegins));
             worker.work_as_stand_in();
+            worker.trace(|lane| lane.note(Mark::StandInEnds));
         }
     });
 

@@ -28,6 +28,10 @@ pub struct Options {
     #[arg(long, global = true, value_name = "FILE")]
     pub record: Option<PathBuf>,
 
+    /// Write every event to a file, as a GHC eventlog; for `watch`, `run` and `simulate`
+    #[arg(long, global = true, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
+
     /// Replace the file to be written if it exists
     #[arg(long, global = true)]
     pub overwrite: bool,

@@ -8,8 +8,9 @@ use crate::error::Error;
 
 fn by(command: &str) -> &'static [&'static str] {
     match command {
-        "daemon" => &["format", "record", "overwrite", "no_mouse", "color", "theme"],
-        "list" | "workloads" => &["record", "overwrite", "interval", "duration"],
+        "daemon" => &["format", "record", "trace", "overwrite", "no_mouse", "color", "theme"],
+        "list" | "workloads" => &["record", "trace", "overwrite", "interval", "duration"],
+        "attach" | "replay" | "report" | "export" | "history" => &["trace"],
         _ => &[],
     }
 }

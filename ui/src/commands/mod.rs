@@ -26,7 +26,7 @@ pub fn run(command: Command, options: &Options, console: &Console) -> Result<(),
         Command::Attach { target } => attach::run(&target, options, console)?,
         Command::Run(run) => {
             let format = output::choose_format(options.format)?;
-            let start = || Launched::start(&run, format, options.interval, console);
+            let start = || Launched::start(&run, format, options, console);
             session::run(start, output::open(format, options, console)?, options, console)?;
         }
         Command::Watch(chosen) => {
@@ -58,6 +58,6 @@ fn watch(
     options: &Options,
     console: &Console,
 ) -> Result<(), Error> {
-    let start = || RunningWorkload::start(plan, processors, options.interval);
+    let start = || RunningWorkload::start(plan, processors, options);
     session::run(start, output, options, console)
 }

@@ -10,8 +10,10 @@ use sparktop::{Cluster, Frame, Subscription};
 use sparktop_workloads::{Control, Outcome, Plan};
 
 use super::{Caption, Ending, News, Source, Update};
+use crate::cli::Options;
 use crate::console::spawn;
 use crate::error::Error;
+use crate::files;
 
 /// How long a stopped workload has to finish its rounds and check its result.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -27,9 +29,12 @@ pub struct RunningWorkload {
 }
 
 impl RunningWorkload {
-    pub fn start(plan: Plan, processors: Option<usize>, interval: Duration) -> Result<Self, Error> {
+    pub fn start(plan: Plan, processors: Option<usize>, options: &Options) -> Result<Self, Error> {
         let name = plan.workload().name;
-        let mut builder = Cluster::builder().name(name).tally_interval(interval);
+        let mut builder = Cluster::builder().name(name).tally_interval(options.interval);
+        if let Some(file) = files::clear_for_trace(options)? {
+            builder = builder.trace(file);
+        }
         if let Some(processors) = processors {
             builder = builder.processors(processors);
         }

@@ -6,6 +6,7 @@ mod peers;
 #[path = "../support/mod.rs"]
 mod support;
 mod throughput;
+mod tracing;
 mod viewer;
 
 fn main() {
@@ -16,4 +17,5 @@ fn main() {
     fairness::report();
     footprint::report();
     viewer::report();
+    tracing::report();
 }

@@ -86,6 +86,7 @@ impl<T: Send + Sync + 'static> Thunk<T> {
                 inner.wait();
             }
         }
+        inner.ticket.trace_need();
         match inner.result.get().expect("it has been evaluated") {
             Ok(value) => value,
             Err(failure) => {
@@ -119,7 +120,10 @@ impl<T> Inner<T> {
 impl<T: Send + Sync> Evaluate for Inner<T> {
     fn evaluate(&self) {
         let work = self.work.lock().unpoisoned().take().expect("a ticket is claimed once");
-        let timed = || self.ticket.timing(work);
+        let timed = || {
+            let _traced = self.ticket.trace_evaluation();
+            self.ticket.timing(work)
+        };
         let result = scope::evaluating(self.id(), || panic::catch_unwind(AssertUnwindSafe(timed)));
         self.result.get_or_init(|| {
             result.map_err(|payload| Failure {

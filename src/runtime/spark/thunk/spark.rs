@@ -5,13 +5,16 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use crossbeam_utils::CachePadded;
 
-use crate::runtime::context;
+use crate::finally::Finally;
 use crate::runtime::monitor::{Picked, Stopwatch};
 use crate::runtime::spark::CallSite;
 use crate::runtime::sync::atomic::AtomicBool;
 use crate::runtime::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::runtime::task::drop_quietly;
+use crate::runtime::{context, tracing};
+use crate::stats::site::SiteId;
 use crate::stats::sparks::Fate;
+use crate::trace::{Lane, Mark};
 
 static DEATHS: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(0));
 
@@ -32,6 +35,8 @@ pub(super) trait Evaluate: Send + Sync {
 pub(super) struct Ticket {
     claimed: AtomicBool,
     picked: OnceLock<Picked>,
+    /// The thunk's id, from its first event in a trace.
+    traced: OnceLock<u32>,
 }
 
 impl Ticket {
@@ -57,6 +62,29 @@ impl Ticket {
     fn note_death(self: &Arc<Self>, holders: usize) {
         if Arc::strong_count(self) > holders {
             DEATHS.fetch_add(1, Release);
+        }
+    }
+
+    fn id_in(&self, lane: &mut Lane) -> u32 {
+        *self.traced.get_or_init(|| lane.fresh_id())
+    }
+
+    /// Notes the start of the evaluation, and its end when the result is dropped.
+    pub(super) fn trace_evaluation(&self) -> impl Sized {
+        let note = |mark: fn(u32) -> Mark| {
+            tracing::here(|lane| {
+                let thunk = self.id_in(lane);
+                lane.note_in_order(mark(thunk));
+            })
+        };
+        let is_traced = note(|thunk| Mark::ThunkBegins { thunk });
+        Finally(move || _ = is_traced.and_then(|()| note(|thunk| Mark::ThunkEnds { thunk })))
+    }
+
+    #[inline]
+    pub(super) fn trace_need(&self) {
+        if let Some(&thunk) = self.traced.get() {
+            tracing::here(|lane| lane.note_in_order(Mark::ThunkNeeded { thunk }));
         }
     }
 
@@ -95,6 +123,11 @@ impl ThunkSpark {
     pub(crate) fn pick(&mut self, picked: Picked) {
         self.picked = Some(picked);
         self.ticket.picked.get_or_init(|| picked);
+    }
+
+    pub(crate) fn trace_in(&self, lane: &mut Lane) {
+        let (thunk, site) = (self.ticket.id_in(lane), SiteId::of_location(self.site));
+        lane.note(Mark::ThunkSparked { thunk, site });
     }
 
     /// Why running this spark would be pointless, if it would.

@@ -13,6 +13,7 @@ mod transcript;
 
 use std::io::{self, IsTerminal};
 use std::os::fd::OwnedFd;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::thread::JoinHandle;
@@ -20,7 +21,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use sparktop::Frame;
-use sparktop::tools::{Rendezvous, deny_terminal};
+use sparktop::tools::{Rendezvous, TRACE_VARIABLE, deny_terminal};
 
 use self::child::Child;
 use self::fallback::Fallback;
@@ -30,14 +31,16 @@ use self::roster::Roster;
 use self::supervisor::{Order, Supervisor};
 use self::transcript::Transcript;
 use super::{Ending, News, Source};
-use crate::cli::{Format, Run};
+use crate::cli::{Format, Options, Run};
 use crate::console::{Console, Diversion, spawn};
 use crate::error::Error;
+use crate::files;
 
 pub struct Launched {
     news: Receiver<News>,
     orders: Sender<Order>,
     supervisor: JoinHandle<Ending>,
+    trace: Option<PathBuf>,
     _signals: Diversion,
 }
 
@@ -45,9 +48,10 @@ impl Launched {
     pub fn start(
         run: &Run,
         format: Format,
-        interval: Duration,
+        options: &Options,
         console: &Console,
     ) -> Result<Self, Error> {
+        let (interval, trace) = (options.interval, files::clear_for_trace(options)?);
         let ((tell, news), (orders, ordered)) = (unbounded(), unbounded());
         // Before the child exists, so that no signal falls between the two ways of handling it.
         let _signals = console.divert_signals({
@@ -58,6 +62,7 @@ impl Launched {
         let plan = Plan::make(run.runtime, &mut command, interval);
         let (mut links, socket) = Links::open()?;
         command.env(Rendezvous::VARIABLE, socket);
+        command.envs(trace.iter().map(|file| (TRACE_VARIABLE, file)));
         let (transcript, stderr) = route_output(&mut command, format, console)?;
         let stderr = stderr.map_or_else(Stdio::inherit, Stdio::from);
         let tracing = match plan {
@@ -77,7 +82,7 @@ impl Launched {
         let roster = Roster::new(interval, tell);
         let supervisor = Supervisor::new(child, links, roster, fallback, transcript, ordered);
         let supervisor = spawn("supervisor", move || supervisor.run())?;
-        Ok(Self { news, orders, supervisor, _signals })
+        Ok(Self { news, orders, supervisor, trace, _signals })
     }
 }
 
@@ -131,9 +136,15 @@ impl Source for Launched {
 
     fn finish(self: Box<Self>) -> Ending {
         let _ = self.orders.send(Order::End);
-        self.supervisor.join().unwrap_or_else(|_| Ending {
+        let mut ending = self.supervisor.join().unwrap_or_else(|_| Ending {
             failure: Some(Error::Failed("stopped by a panic".to_owned())),
             ..Ending::default()
-        })
+        });
+        if self.trace.is_some_and(|file| !file.exists() && !file.to_string_lossy().contains('%')) {
+            ending
+                .warnings
+                .push("the program wrote no trace; its runtime has no events".to_owned());
+        }
+        ending
     }
 }

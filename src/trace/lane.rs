@@ -1,0 +1,274 @@
+//! One worker's part of a trace, or that of all other threads together.
+//!
+//! Note "Loss": a trace stays valid whatever is dropped. A thread's run is kept only if its creation
+//! was, and that is tried again at each run. A stop is kept exactly if its run was, and so has a slot
+//! in reserve. Each is in its buffer before the task can reach another thread.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::buffer::Buffer;
+use super::clock::Clock;
+use super::event::{SparkCounts, status};
+use super::folding::{CallSite, Folding, Tuning};
+use super::mark::{Mark, ThreadKind};
+use crate::stats::site::SiteId;
+
+/// Spark counters are written once in so many folds' time, which makes 2 ms.
+const FOLDS_PER_COUNTERS: u64 = 100;
+
+/// The id of a thread of the trace, or 0 if it is not traced. Any thread may hold it in turn.
+#[derive(Debug, Default)]
+pub(crate) struct ThreadId(AtomicU32);
+
+impl ThreadId {
+    /// Set while its creation has not been written.
+    const UNBORN: u32 = 1 << 31;
+
+    #[inline]
+    pub(crate) fn get(&self) -> Option<u32> {
+        Some(self.0.load(Relaxed)).filter(|id| (1..Self::UNBORN).contains(id))
+    }
+}
+
+/// A thread of the trace that a worker has in hand.
+#[derive(Clone, Copy)]
+pub(crate) struct Running {
+    thread: u32,
+    is_born: bool,
+    is_written: bool,
+}
+
+pub(crate) struct Lane {
+    clock: Clock,
+    buffer: Buffer,
+    folding: Folding,
+    running: Option<Running>,
+    /// Whether the latest stop was written.
+    has_stop: bool,
+    is_halted: bool,
+    ids: Range<u32>,
+    /// The ticks of the latest join or mark, and those at which spark counters are next due.
+    latest: u64,
+    counters_due: u64,
+    counters_every: u64,
+    counts: Option<SparkCounts>,
+    /// A loop may force one thunk again and again.
+    needed_last: u32,
+}
+
+/// Ids are unique in the process, as a thunk can be sparked in one cluster and forced in another.
+pub(super) fn fresh_ids(count: u32) -> Range<u32> {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    let first = NEXT.fetch_add(count, Relaxed) % (ThreadId::UNBORN - count - 1) + 1;
+    first..first + count
+}
+
+impl Lane {
+    pub(super) fn new(clock: Clock, buffer: Buffer, tuning: Tuning) -> Self {
+        Self {
+            clock,
+            buffer,
+            folding: Folding::new(tuning),
+            running: None,
+            has_stop: false,
+            is_halted: false,
+            ids: 0..0,
+            latest: 0,
+            counters_due: 0,
+            counters_every: tuning.longest_fold.saturating_mul(FOLDS_PER_COUNTERS),
+            counts: None,
+            needed_last: 0,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn fresh_id(&mut self) -> u32 {
+        self.ids.next().unwrap_or_else(|| {
+            self.ids = fresh_ids(100);
+            self.fresh_id()
+        })
+    }
+
+    /// Notes something that has no bearing on whether the trace is valid.
+    #[inline]
+    pub(crate) fn note(&mut self, mark: Mark) {
+        let ticks = self.stamp(self.clock.ticks());
+        self.buffer.push(ticks, mark);
+    }
+
+    /// The same, at the time of the mark before.
+    #[inline]
+    pub(crate) fn add(&mut self, mark: Mark) {
+        let ticks = self.stamp(self.latest);
+        self.buffer.push(ticks, mark);
+    }
+
+    #[inline]
+    fn stamp(&mut self, ticks: u64) -> u64 {
+        if !self.folding.is_empty() {
+            self.release_joins();
+        }
+        self.latest = ticks;
+        ticks
+    }
+
+    fn release_joins(&mut self) {
+        for (ticks, mark) in self.folding.drain() {
+            self.buffer.push(ticks, mark);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn create(&mut self, id: &ThreadId, kind: ThreadKind, site: SiteId) {
+        let (thread, ticks) = (self.fresh_id(), self.stamp(self.clock.ticks()));
+        let is_born = self.buffer.push(ticks, Mark::Create { thread, kind, site });
+        id.0.store(if is_born { thread } else { thread | ThreadId::UNBORN }, Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn run(&mut self, id: &ThreadId, kind: ThreadKind, site: SiteId, has_moved: bool) {
+        let (id_bits, ticks) = (id.0.load(Relaxed), self.stamp(self.clock.ticks_in_order()));
+        let (thread, mut is_born) = (id_bits & !ThreadId::UNBORN, id_bits < ThreadId::UNBORN);
+        if !is_born && self.buffer.has_room_for(1) {
+            is_born = self.buffer.push(ticks, Mark::Create { thread, kind, site });
+            id.0.store(thread, Relaxed);
+        }
+        self.begin(thread, is_born, has_moved);
+    }
+
+    /// Creates and runs the thread of a spark that was taken `from` this capability's pool.
+    pub(crate) fn run_spark(&mut self, site: SiteId, from: u16) {
+        let (thread, ticks) = (self.fresh_id(), self.stamp(self.clock.ticks_in_order()));
+        let create = Mark::Create { thread, kind: ThreadKind::Spark, site };
+        // All three or none, since a spark's thread must not stop before it has had a spark.
+        if self.buffer.has_room_for(3) {
+            self.buffer.push(ticks, create);
+            self.begin(thread, true, false);
+            self.add(Mark::SparkConverted { from });
+        } else {
+            [create, Mark::SparkConverted { from }].iter().for_each(|it| self.buffer.lose(it));
+            self.begin(thread, false, false);
+        }
+    }
+
+    #[inline]
+    fn begin(&mut self, thread: u32, is_born: bool, has_moved: bool) {
+        let run = Mark::Run { thread, has_moved };
+        if !is_born {
+            self.buffer.lose(&run);
+        }
+        let is_written = is_born && self.buffer.push(self.latest, run);
+        (self.running, self.needed_last) = (Some(Running { thread, is_born, is_written }), 0);
+    }
+
+    /// Stops the thread in hand, if there is one.
+    #[inline]
+    pub(crate) fn stop(&mut self, status: u16) -> Option<Running> {
+        let running = self.running.take()?;
+        let (ticks, stop) =
+            (self.stamp(self.clock.ticks()), Mark::Stop { thread: running.thread, status });
+        self.has_stop = running.is_written;
+        if running.is_written {
+            self.buffer.push_into_reserve(ticks, stop);
+        } else {
+            self.buffer.lose(&stop);
+        }
+        Some(running)
+    }
+
+    #[inline]
+    pub(crate) fn finish(&mut self) {
+        self.stop(status::FINISHED);
+    }
+
+    /// The task that has just stopped was woken before that.
+    #[inline]
+    pub(crate) fn requeue(&mut self, id: &ThreadId) {
+        if let Some(thread) = id.get().filter(|_| self.has_stop) {
+            self.add(Mark::Requeued { thread });
+        }
+    }
+
+    pub(crate) fn halt(&mut self) {
+        self.is_halted = true;
+        self.note(Mark::Halt);
+    }
+
+    /// A halt that was called off in time has left no mark, and so needs none here.
+    pub(crate) fn rise(&mut self) {
+        if std::mem::take(&mut self.is_halted) {
+            self.note(Mark::Rise);
+        }
+    }
+
+    pub(crate) fn resume(&mut self, stopped: Running) {
+        self.stamp(self.clock.ticks_in_order());
+        self.begin(stopped.thread, stopped.is_born, false);
+    }
+
+    /// The thread in hand, or 0.
+    #[inline]
+    pub(crate) fn thread(&self) -> u32 {
+        self.running.filter(|it| it.is_born).map_or(0, |it| it.thread)
+    }
+
+    #[inline]
+    pub(crate) fn wake(&mut self, id: &ThreadId, on: u16) {
+        let ticks = self.stamp(self.clock.ticks_in_order());
+        match id.get() {
+            Some(thread) => _ = self.buffer.push(ticks, Mark::Wake { thread, on }),
+            None => self.buffer.lose(&Mark::Wake { thread: 0, on }),
+        }
+    }
+
+    /// Notes that work of another thread is needed here, and has been done.
+    pub(crate) fn note_in_order(&mut self, mark: Mark) {
+        if let Mark::ThunkNeeded { thunk } = mark
+            && std::mem::replace(&mut self.needed_last, thunk) == thunk
+            && self.running.is_some()
+        {
+            return;
+        }
+        let ticks = self.stamp(self.clock.ticks_in_order());
+        self.buffer.push(ticks, mark);
+    }
+
+    #[inline]
+    pub(crate) fn fork(&mut self, site: CallSite) {
+        self.folding.fork(self.clock.ticks(), site);
+    }
+
+    #[inline]
+    pub(crate) fn second_half(&mut self) {
+        self.folding.second_half(self.clock.ticks());
+    }
+
+    /// `thief` is the thread that ran the second half, or 0. See Note "Folding".
+    #[inline]
+    pub(crate) fn joined(&mut self, thief: u32) {
+        if thief != 0 {
+            return self.note_in_order(Mark::Joined { thief });
+        }
+        self.latest = self.clock.ticks();
+        match self.folding.fold(self.latest) {
+            Some(false) => {}
+            Some(true) => self.release_joins(),
+            None => self.add(Mark::Joined { thief }),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn are_counters_due(&self) -> bool {
+        self.latest >= self.counters_due
+    }
+
+    /// Writes them if they have changed.
+    pub(crate) fn counters(&mut self, counts: SparkCounts) {
+        self.counters_due = self.latest.saturating_add(self.counters_every);
+        if self.counts.replace(counts) != Some(counts) {
+            self.note(Mark::Counters(Box::new(counts)));
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! Writing a trace in the format of GHC's eventlog. `docs/traces.md` has the events.
+//!
+//! ```text
+//! worker ─▶ lane ─▶ folding ─▶ buffer of marks ─▶ writer thread: translate, cut ─▶ sink
+//! ```
+
+mod buffer;
+mod clock;
+#[cfg_attr(not(feature = "tools"), allow(dead_code, reason = "the tools read and write the rest"))]
+pub mod event;
+mod folding;
+pub(crate) mod framing;
+mod lane;
+mod mark;
+mod sink;
+mod translate;
+mod writer;
+
+use std::panic::Location;
+use std::path::PathBuf;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::{env, io, process, thread};
+
+use crossbeam_utils::CachePadded;
+use crossbeam_utils::sync::{Parker, Unparker};
+
+use self::buffer::{Buffer, Outflow};
+use self::clock::Clock;
+use self::event::{NO_CAPABILITY, SparkCounts};
+use self::folding::{Folding, Tuning};
+use self::framing::Preamble;
+pub(crate) use self::lane::{Lane, ThreadId};
+pub(crate) use self::mark::{Mark, ThreadKind};
+use self::sink::Sink;
+use self::writer::Writer;
+use crate::lock::Unpoisoned;
+use crate::stats::catalogue::Counter;
+use crate::stats::frame::FrameData;
+
+/// Joins that take less than this in all are folded. See Note "Folding".
+const LONGEST_FOLD_NS: f64 = 20_000.0;
+/// A buffer of the larger size lasts about 15 ms at the highest rate. Many buffers are each smaller.
+const BUFFER_SLOTS: std::ops::RangeInclusive<usize> = 1 << 15..=1 << 19;
+const SLOTS_IN_ALL: usize = 1 << 22;
+/// How long the program's end waits for a disk that takes nothing.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// What is to be traced, and where to.
+pub(crate) struct Plan {
+    pub(crate) path: PathBuf,
+    pub(crate) limit: u64,
+    pub(crate) name: String,
+    pub(crate) processors: usize,
+    /// The processors and the stand-ins.
+    pub(crate) seats: usize,
+    /// What a join costs untraced, and what it costs a traced cluster before the marks.
+    pub(crate) join_cost_ns: [f64; 2],
+}
+
+pub(crate) struct Trace {
+    clock: Clock,
+    tuning: Tuning,
+    slots: usize,
+    /// By seat, the lanes of stand-ins that have left.
+    spare: Box<[Mutex<Option<Box<Lane>>>]>,
+    /// With the outside thread that used it last.
+    outside: OnceLock<Mutex<(Box<Lane>, u32)>>,
+    books: Arc<Books>,
+    outflows: mpsc::Sender<Outflow>,
+    writer: Unparker,
+    /// It disconnects when the writer has ended.
+    writing: Mutex<Option<mpsc::Receiver<()>>>,
+}
+
+/// What the writer and the cluster tell each other.
+#[derive(Default)]
+struct Books {
+    written: AtomicU64,
+    /// By seat, and a last one for outside.
+    dropped_by_lanes: Vec<Arc<CachePadded<AtomicU64>>>,
+    dropped_by_writer: AtomicU64,
+    /// Why nothing more is written.
+    stoppage: OnceLock<String>,
+    /// By seat. Setting them ends the trace.
+    final_counts: OnceLock<Vec<SparkCounts>>,
+}
+
+impl Books {
+    fn dropped(&self) -> u64 {
+        let by_lanes = self.dropped_by_lanes.iter().map(|dropped| dropped.load(Relaxed));
+        by_lanes.sum::<u64>() + self.dropped_by_writer.load(Relaxed)
+    }
+}
+
+impl Trace {
+    pub(crate) fn start(plan: Plan) -> io::Result<Self> {
+        let sink = Sink::create(&plan.path, plan.limit)?;
+        let scale = Clock::starting_now().calibrate();
+        let [untraced_ns, fenced_ns] = plan.join_cost_ns;
+        // A join has three marks.
+        let mark_cost_ns = (folding_cost_ns() + fenced_ns) / 3.0;
+        let (clock, started) =
+            (Clock::starting_now(), SystemTime::now().duration_since(UNIX_EPOCH));
+        let preamble = Preamble {
+            name: plan.name,
+            processors: plan.processors as u16,
+            flags: 0,
+            mark_cost_ps: (mark_cost_ns * 1e3) as u32,
+            join_cost_ps: (untraced_ns * 1e3) as u32,
+            arguments: env::args_os().map(|it| it.to_string_lossy().into_owned()).collect(),
+            pids: Some((process::id(), std::os::unix::process::parent_id())),
+            started: started.ok(),
+        };
+        let dropped_by_lanes = (0..=plan.seats).map(|_| Arc::default()).collect();
+        let books = Arc::new(Books { dropped_by_lanes, ..Books::default() });
+        let (alarm, (outflows, to_empty), (alive, writing)) =
+            (Parker::new(), mpsc::channel(), mpsc::channel());
+        let (unparker, writer) =
+            (alarm.unparker().clone(), Writer::new(clock, sink, preamble, Arc::clone(&books)));
+        thread::Builder::new().name("sparktop-trace".into()).spawn(move || {
+            let _alive = alive;
+            writer.run(&to_empty, &alarm);
+        })?;
+        Ok(Self {
+            clock,
+            tuning: Tuning {
+                longest_fold: scale.ticks_in(LONGEST_FOLD_NS),
+                mark_cost: scale.ticks_in(mark_cost_ns),
+            },
+            slots: (SLOTS_IN_ALL / plan.processors)
+                .clamp(*BUFFER_SLOTS.start(), *BUFFER_SLOTS.end()),
+            spare: (0..plan.seats).map(|_| Mutex::default()).collect(),
+            outside: OnceLock::new(),
+            books,
+            outflows,
+            writer: unparker,
+            writing: Mutex::new(Some(writing)),
+        })
+    }
+
+    /// The trace's time 0.
+    pub(crate) fn origin(&self) -> Instant {
+        self.clock.origin
+    }
+
+    /// For the thread in this seat, which gives it back when it leaves.
+    pub(crate) fn lend(&self, seat: usize) -> Box<Lane> {
+        let spare = self.spare[seat].lock().unpoisoned().take();
+        spare.unwrap_or_else(|| {
+            let mut lane = self.new_lane(seat as u16, seat);
+            // ThreadScope shows the last counters less the first.
+            lane.counters(SparkCounts::default());
+            lane
+        })
+    }
+
+    pub(crate) fn take_back(&self, seat: usize, lane: Box<Lane>) {
+        *self.spare[seat].lock().unpoisoned() = Some(lane);
+    }
+
+    fn new_lane(&self, capability: u16, place: usize) -> Box<Lane> {
+        let dropped = Arc::clone(&self.books.dropped_by_lanes[place]);
+        let (buffer, outflow) = Buffer::new(capability, self.slots, dropped, self.writer.clone());
+        let _ = self.outflows.send(outflow);
+        Box::new(Lane::new(self.clock, buffer, self.tuning))
+    }
+
+    /// Lends the lane of the threads that are no workers to the calling one.
+    pub(crate) fn outside<R>(&self, action: impl FnOnce(&mut Lane) -> R) -> R {
+        let start = || Mutex::new((self.new_lane(NO_CAPABILITY, self.spare.len()), 0));
+        let (lane, last_user) = &mut *self.outside.get_or_init(start).lock().unpoisoned();
+        let outsider = outsider();
+        if std::mem::replace(last_user, outsider) != outsider {
+            lane.note_in_order(Mark::Outsider { outsider });
+        }
+        action(lane)
+    }
+
+    /// Adds the trace's own counters to `outside`, and a note if it is not whole.
+    pub(crate) fn account_in(&self, frame: &mut FrameData) {
+        let dropped = self.books.dropped();
+        frame.outside.set(Counter::TraceEvents, self.books.written.load(Relaxed));
+        frame.outside.set(Counter::TraceDropped, dropped);
+        frame.notes.extend(match self.books.stoppage.get() {
+            Some(why) => Some(format!("The trace ends early: {why}.")),
+            None => {
+                (dropped > 0).then(|| "The trace lacks events: writing it was too slow.".into())
+            }
+        });
+    }
+
+    /// Ends the file with these counts, by seat. It waits for as long as the disk takes something.
+    pub(crate) fn finish(&self, counts: impl FnOnce() -> Vec<SparkCounts>) {
+        let mut writing = self.writing.lock().unpoisoned();
+        let Some(writing) = writing.take() else { return };
+        self.books.final_counts.get_or_init(counts);
+        self.writer.unpark();
+        let mut written = self.books.written.load(Relaxed);
+        while writing.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+            let now_written = self.books.written.load(Relaxed);
+            if std::mem::replace(&mut written, now_written) == now_written {
+                self.books.stoppage.get_or_init(|| "the disk does not answer".to_owned());
+                return;
+            }
+        }
+    }
+}
+
+/// The calling thread's id among those that are no workers.
+pub(crate) fn outsider() -> u32 {
+    thread_local!(static ID: u32 = lane::fresh_ids(1).start);
+    ID.with(|id| *id)
+}
+
+/// Nanoseconds for the three marks of a join, on the fastest of a few tries.
+fn folding_cost_ns() -> f64 {
+    const JOINS: u32 = 100;
+
+    let clock = Clock::starting_now();
+    let mut folding = Folding::new(Tuning { longest_fold: u64::MAX, mark_cost: 0 });
+    let batch = |_| {
+        let start = Instant::now();
+        for _ in 0..JOINS {
+            folding.fork(clock.ticks(), Location::caller());
+            std::hint::black_box(&mut folding).second_half(clock.ticks());
+            std::hint::black_box(&mut folding).fold(clock.ticks());
+        }
+        start.elapsed().as_nanos() as f64 / f64::from(JOINS)
+    };
+    (0..5).map(batch).fold(f64::INFINITY, f64::min)
+}

@@ -1,0 +1,174 @@
+//! The thread that empties the buffers into the file.
+//!
+//! Note "Cut": each piece of the file holds all marks from before one moment. A task's creation or
+//! stop is in its buffer before its next run is stamped, so no piece has an effect without its cause,
+//! and the file is valid wherever a limit or a full disk ends it.
+
+use std::io;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use crossbeam_utils::sync::Parker;
+
+use super::Books;
+use super::buffer::Outflow;
+use super::clock::{Anchor, Clock, Scale};
+use super::event::{Event, NO_CAPABILITY, SparkCounts};
+use super::framing::{Block, Preamble};
+use super::sink::Sink;
+use super::translate::{MOST_BYTES_PER_MARK, Translator};
+
+/// At most this much of a killed program's end is lost.
+const BETWEEN_ROUNDS: Duration = Duration::from_millis(50);
+/// From each buffer. Larger pieces would leave the CPU's cache before they are written.
+const MOST_MARKS_PER_PIECE: usize = 8192;
+/// Fewer could all have one stamp, and then no cut would fall between them.
+const FEWEST_MARKS_PER_PIECE: usize = 8;
+/// For each capability's share of the file's ending, and again for the rest of that.
+const ENDING_BYTES: usize = 256;
+
+pub(super) struct Writer {
+    clock: Clock,
+    anchor: Anchor,
+    sink: Sink,
+    preamble: Preamble,
+    books: Arc<Books>,
+    lanes: Vec<(Translator, Outflow)>,
+    piece: Vec<u8>,
+    /// The number of dropped events that the file has been told.
+    told_dropped: u64,
+    has_stopped: bool,
+}
+
+impl Writer {
+    pub(super) fn new(clock: Clock, sink: Sink, preamble: Preamble, books: Arc<Books>) -> Self {
+        let (anchor, lanes, piece) = (clock.anchor(), Vec::new(), Vec::new());
+        Self {
+            clock,
+            anchor,
+            sink,
+            preamble,
+            books,
+            lanes,
+            piece,
+            told_dropped: 0,
+            has_stopped: false,
+        }
+    }
+
+    /// Each buffer comes through `outflows` before its first mark is made.
+    pub(super) fn run(mut self, outflows: &mpsc::Receiver<Outflow>, alarm: &Parker) {
+        let events = self.preamble.open(&mut self.piece);
+        self.write_piece(events);
+        loop {
+            alarm.park_timeout(BETWEEN_ROUNDS);
+            let final_counts = self.books.final_counts.get().cloned();
+            let now = self.clock.anchor();
+            self.lanes.extend(outflows.try_iter().map(|it| (Translator::new(it.capability), it)));
+            self.round(now);
+            if let Some(counts) = final_counts {
+                return self.finish(&counts);
+            }
+        }
+    }
+
+    fn round(&mut self, now: Anchor) {
+        let scale = Scale::between(std::mem::replace(&mut self.anchor, now), now);
+        while !self.has_stopped {
+            let lanes = self.lanes.len().max(self.preamble.processors.into()) + 1;
+            let room = (self.sink.room() as usize / lanes).saturating_sub(ENDING_BYTES);
+            let most = (room / MOST_BYTES_PER_MARK).min(MOST_MARKS_PER_PIECE);
+            if most < FEWEST_MARKS_PER_PIECE {
+                self.stop(&io::Error::other("it has reached its size limit"));
+            } else if self.cut_piece(now, most, scale) == now.ticks {
+                break;
+            }
+        }
+        if self.has_stopped && self.sink.can_rewrite() && self.books.dropped() != self.told_dropped
+        {
+            // So that the loss is told even if the program is killed.
+            self.write_ending();
+        }
+    }
+
+    /// Returns the ticks of the cut. See Note "Cut".
+    fn cut_piece(&mut self, now: Anchor, most: usize, scale: Scale) -> u64 {
+        let too_late = self.lanes.iter_mut().filter_map(|(_, outflow)| {
+            let chunk = outflow.marks.read_chunk(most).ok()?;
+            let (first, second) = chunk.as_slices();
+            // Stamps that are read out of order can be a little before the first.
+            let earliest = first.first()?.ticks + 1;
+            Some(second.last().or(first.last())?.ticks.max(earliest))
+        });
+        let cut = too_late.fold(now.ticks, u64::min);
+        let mut events = 0;
+        for (translator, outflow) in &mut self.lanes {
+            let Ok(chunk) = outflow.marks.read_chunk(outflow.marks.slots().min(most)) else {
+                continue;
+            };
+            let (first, second) = chunk.as_slices();
+            let due = first.iter().chain(second).take_while(|it| it.ticks < cut).count();
+            let mut block = Block::new(&mut self.piece, outflow.capability);
+            translator.translate(chunk.into_iter().take(due), scale, &mut block);
+            events += block.close();
+        }
+        let dropped = self.books.dropped();
+        if cut == now.ticks && std::mem::replace(&mut self.told_dropped, dropped) != dropped {
+            let mut block = Block::new(&mut self.piece, NO_CAPABILITY);
+            block.add(now.ns, Event::Dropped { events: dropped });
+            events += block.close();
+        }
+        self.write_piece(events);
+        cut
+    }
+
+    fn write_piece(&mut self, events: u64) {
+        match self.sink.append(&self.piece) {
+            Ok(()) => _ = self.books.written.fetch_add(events, Relaxed),
+            Err(error) => {
+                self.books.dropped_by_writer.fetch_add(events, Relaxed);
+                self.stop(&error);
+            }
+        }
+        self.piece.clear();
+    }
+
+    /// The buffers fill up from here on, and their owners count what is lost.
+    fn stop(&mut self, why: &io::Error) {
+        self.has_stopped = true;
+        self.books.stoppage.get_or_init(|| why.to_string());
+    }
+
+    fn write_ending(&mut self) -> u64 {
+        self.told_dropped = self.books.dropped();
+        let events = self.preamble.close(self.anchor.ns, self.told_dropped, &mut self.piece);
+        // A file without even its header is to stay empty.
+        let has_begun = self.books.written.load(Relaxed) > 0;
+        let is_written = has_begun && self.sink.put_at_end(&self.piece).is_ok();
+        self.piece.clear();
+        if is_written { events } else { 0 }
+    }
+
+    fn finish(mut self, counts: &[SparkCounts]) {
+        if self.has_stopped {
+            let left = self.lanes.iter_mut().filter_map(|(_, outflow)| {
+                let chunk = outflow.marks.read_chunk(outflow.marks.slots()).ok()?;
+                Some(chunk.into_iter().map(|it| it.mark.events()).sum::<u64>())
+            });
+            self.books.dropped_by_writer.fetch_add(left.sum(), Relaxed);
+        } else {
+            let mut events = 0;
+            for (_, outflow) in &self.lanes {
+                let mut block = Block::new(&mut self.piece, outflow.capability);
+                if let Some(&counts) = counts.get(usize::from(outflow.capability)) {
+                    block.add(self.anchor.ns, Event::SparkCounters { counts });
+                }
+                events += block.close();
+            }
+            self.write_piece(events);
+        }
+        let events = self.write_ending();
+        self.books.written.fetch_add(events, Relaxed);
+    }
+}
