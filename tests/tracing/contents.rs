@@ -10,7 +10,7 @@ use crate::log::{Event, Log};
 use crate::{busy_tasks, traced};
 
 fn labelled<'a>(log: &'a Log, text: &'a str) -> impl Iterator<Item = &'a Event> {
-    log.of(44).filter(|label| String::from_utf8_lossy(&label.payload[4..]).contains(text))
+    log.of(44).filter(move |label| String::from_utf8_lossy(&label.payload[4..]).contains(text))
 }
 
 #[test]

@@ -76,10 +76,10 @@ fn a_disk_that_stalls_costs_events_but_neither_time_nor_validity() {
                 drop(sparktop::spawn(async { fib(3) }));
             }
             // Its buffer is full by now, so this one's creation is dropped.
-            sparktop::spawn(async move { parked.wait().await })
+            [sparktop::spawn(parked.wait())]
         }
     });
-    let late = result_of(hot).unwrap();
+    let [late] = result_of(hot).unwrap();
     until("events are dropped", || {
         busy_tasks(&cluster, 8000);
         dropped() > 0
