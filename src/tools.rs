@@ -3,6 +3,7 @@
 
 pub use crate::daemon::{Daemon, History, store};
 pub use crate::runtime::{MAX_PROCESSORS, TALLY_INTERVALS, TRACE_VARIABLE, check_environment};
+pub use crate::sources::eventlog;
 pub use crate::sources::go;
 pub use crate::sources::job::job_members;
 pub use crate::sources::neighbours::{Neighbour, neighbours};

@@ -1,6 +1,7 @@
 //! What the tools learn about a program from outside its runtime.
 
 mod cgroup;
+pub mod eventlog;
 pub mod go;
 pub(crate) mod job;
 pub(crate) mod neighbours;

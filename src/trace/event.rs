@@ -165,6 +165,7 @@ events! {
     9 "Starting GC" GcStart,
     10 "Finished GC" GcEnd,
     15 "Create spark thread" SparkThread { thread: u32 },
+    17 "Startup" Startup { capabilities: u16 },
     18 "Block marker" Block { length: u32, end_ns: u64, capability: u16 },
     19 "User message" UserMessage { text: &'a [u8] },
     25 "Create capability set" CreateCapset { capset: u32, kind: u16 },
@@ -217,6 +218,8 @@ events! {
     420 "sparktop: wake an outside thread" WakeOutsider { outsider: u32 },
 }
 
+/// The ids that only old runtimes write, and that our header leaves out.
+pub(crate) const OBSOLETE: [u16; 1] = [17];
 /// The `version` of [`Event::About`]. Added events and added fields at the end do not change it.
 pub const EXTENSIONS_VERSION: u16 = 1;
 /// In the `flags` of [`Event::About`]: the run was simulated.

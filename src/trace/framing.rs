@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::event::{Declaration, EXTENSIONS_VERSION, Event, LONGEST_TEXT, NO_CAPABILITY};
+use super::event::{Declaration, EXTENSIONS_VERSION, Event, LONGEST_TEXT, NO_CAPABILITY, OBSOLETE};
 
 const PROCESS: u32 = 0;
 const CLOCK: u32 = 1;
@@ -124,6 +124,9 @@ fn text(text: &str) -> &[u8] {
 fn header(out: &mut Vec<u8>) {
     out.extend(b"hdrbhetb");
     for Declaration { id, size, description } in Event::DECLARATIONS {
+        if OBSOLETE.contains(id) {
+            continue;
+        }
         out.extend(b"etb\0");
         out.extend(id.to_be_bytes());
         out.extend(size.unwrap_or(u16::MAX).to_be_bytes());

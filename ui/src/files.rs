@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use sparktop::tools::eventlog::{EventLog, EventLogError};
 use sparktop::tools::recording::{Period, Reader, RecordingError, Zone};
 use sparktop::tools::store::{History, HistoryError};
 use sparktop::tools::units::printable;
@@ -94,6 +95,23 @@ impl Input {
             }
         };
         Ok(reader.map_err(|error| self.refusal(error))?.during(self.period.clone()))
+    }
+
+    /// `None` for anything else. It uses up a pipe, so a command that wants the frames too asks
+    /// its [`Reader`] instead.
+    #[allow(dead_code, reason = "no command reads events alone yet")]
+    pub fn eventlog(&self) -> Result<Option<EventLog>, Error> {
+        let log = if self.is_store {
+            return Ok(None);
+        } else if is_standard_stream(&self.path) {
+            EventLog::of_stream(io::stdin())
+        } else {
+            File::open(&self.path).map_err(Into::into).and_then(EventLog::open)
+        };
+        match log {
+            Err(EventLogError::Foreign) => Ok(None),
+            log => log.map(Some).map_err(|error| self.failure(error)),
+        }
     }
 
     /// The zone in which to give the time of day, if that is of interest.

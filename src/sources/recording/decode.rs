@@ -9,7 +9,7 @@ use flate2::read::MultiGzDecoder;
 type Bytes = Box<dyn Read + Send>;
 
 /// The first four bytes of what is inside any compression, and all of it.
-pub(super) fn unpacked(input: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
+pub(crate) fn unpacked(input: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
     let (head, input) = peek(input)?;
     match head[..] {
         [0x1f, 0x8b, ..] => peek(Box::new(MultiGzDecoder::new(input))),

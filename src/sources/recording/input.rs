@@ -4,6 +4,7 @@ use std::io::Read;
 
 use super::text::Text;
 use super::{RecordingError, decode};
+use crate::sources::eventlog::EventLog;
 use crate::stats::frame::{Frame, Source};
 
 /// One kind of input, as the frames of all its sources.
@@ -23,6 +24,11 @@ pub(super) trait Input: Send {
     /// Whether a replay of `followed` should move on to the source of the latest frame.
     fn supersedes(&self, _latest: &Frame, _followed: &Source) -> bool {
         false
+    }
+
+    /// The events behind the frames, from their start.
+    fn eventlog(&self) -> Option<EventLog> {
+        None
     }
 }
 

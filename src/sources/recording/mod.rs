@@ -16,6 +16,7 @@ mod text;
 mod track;
 mod writer;
 
+pub(crate) use decode::unpacked;
 pub(crate) use latest::is_publisher;
 pub use latest::{last_frames, principal};
 pub use problems::RecordingError;

@@ -5,6 +5,7 @@ use std::io::Read;
 use super::input::{self, Input};
 use super::range::Excerpt;
 use super::{Period, Range, RecordingError, memory};
+use crate::sources::eventlog::EventLog;
 use crate::stats::frame::{Frame, Source};
 
 /// How many sources an error names.
@@ -88,6 +89,11 @@ impl Reader {
             }
             _ => Err(self.input.why_empty()),
         }
+    }
+
+    /// If the input is an eventlog, all its events from the start. A pipe's too, and at no cost.
+    pub fn eventlog(&self) -> Option<EventLog> {
+        self.input.eventlog()
     }
 
     /// A line for the user about each kind of loss so far.

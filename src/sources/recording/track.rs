@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Reader, RecordingError, is_publisher};
+use crate::sources::eventlog::EventLog;
 use crate::stats::frame::{Frame, Source};
 
 /// How far to look for a publisher before anything is shown. A pipe may be live, hence the time.
@@ -65,6 +66,11 @@ impl Track {
     /// changes, and goes on from there without a gap.
     pub fn place_ns(&self) -> u64 {
         self.place_ns
+    }
+
+    /// See [`Reader::eventlog`].
+    pub fn eventlog(&self) -> Option<EventLog> {
+        self.reader.eventlog()
     }
 
     /// A line for the user about each kind of thing that was left out.

@@ -1,0 +1,23 @@
+//! Reading GHC eventlogs, our own traces among them. `docs/ghc.md` has what they become.
+//!
+//! ```text
+//! bytes ─▶ Parser: file order ─▶ index ─▶ EventLog: time order ─▶ FrameMaker ─▶ frames
+//! ```
+
+mod buffer;
+mod facts;
+mod header;
+mod index;
+mod log;
+mod parser;
+mod problems;
+
+pub use facts::{About, Facts};
+pub use log::EventLog;
+pub use parser::{Parser, Timed};
+pub use problems::{Damage, EventLogError, Fault};
+
+/// The first bytes of every eventlog.
+pub(crate) const MAGIC: &[u8] = b"hdrb";
+/// Capabilities are numbered below this.
+pub const MAX_CAPABILITIES: u16 = 4096;
