@@ -45,7 +45,15 @@ fn ghc_events(arguments: &[&str], file: &Path) -> String {
 fn ghc_events_accepts_the_trace_of_every_workload_and_sees_every_event() {
     let folder = tempdir().unwrap();
     let with_stand_ins = "hog --hold-ms 150 -p 1";
-    for workload in WORKLOADS.iter().map(|it| it.name).chain([with_stand_ins]) {
+    let in_small = |name| match name {
+        "fib" | "mixed" => format!("{name} --n 22"),
+        "nqueens" => format!("{name} --n 8 --cutoff 3"),
+        "quicksort" | "sumeuler" => format!("{name} --n 500 --cutoff 8"),
+        "mandelbrot" => format!("{name} --size 50"),
+        "hog" => format!("{name} --hold-ms 20"),
+        _ => name.to_owned(),
+    };
+    for workload in WORKLOADS.iter().map(|it| in_small(it.name)).chain([with_stand_ins.into()]) {
         let duration = if workload == with_stand_ins { "--rounds 1" } else { "--duration 60ms" };
         let arguments =
             format!("watch -p 3 {workload} {duration} --trace t --overwrite --format json");

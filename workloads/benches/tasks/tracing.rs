@@ -10,7 +10,7 @@ use crate::support::{cpu_time, interleave, is_wanted, row, table, verdict};
 
 const RUNS: usize = 15;
 /// With rounds for about a tenth of a second each.
-const WORKLOADS: [(&str, u64); 4] = [("yield", 8000), ("cycle", 4000), ("chains", 200), ("fib", 1)];
+const WORKLOADS: [(&str, u64); 4] = [("yield", 8000), ("cycle", 4000), ("spawn", 200), ("fib", 1)];
 
 pub fn report() {
     if !is_wanted("trace") {
