@@ -117,6 +117,17 @@ pub(crate) fn cycles(in_order: bool) -> u64 {
     }
 }
 
+/// Makes a broken pipe an error for the calling thread, whatever the program does with SIGPIPE.
+pub(crate) fn block_sigpipe() {
+    let mut signals = MaybeUninit::<libc::sigset_t>::zeroed();
+    // SAFETY: the set is ours and is initialised by the first call, and only this thread's mask changes.
+    unsafe {
+        libc::sigemptyset(signals.as_mut_ptr());
+        libc::sigaddset(signals.as_mut_ptr(), libc::SIGPIPE);
+        libc::pthread_sigmask(libc::SIG_BLOCK, signals.as_ptr(), ptr::null_mut());
+    }
+}
+
 /// Asks the CPU to start loading the cache line at `address`.
 #[inline]
 pub(crate) fn prefetch(address: *const u8) {

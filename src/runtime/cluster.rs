@@ -2,7 +2,7 @@
 
 use std::panic::Location;
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::task::{self as std_task, Poll, Wake, Waker};
 use std::{fmt, io, thread};
 
@@ -85,13 +85,16 @@ impl Cluster {
     /// On one of this cluster's own threads, which it would block.
     #[track_caller]
     pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
-        /// With the waiting thread's id, if the cluster is traced.
-        struct Unpark(Unparker, Option<u32>);
+        /// With the cluster and the waiting thread's id, if it is traced.
+        struct Unpark(Unparker, Option<(Weak<Shared>, u32)>);
 
         impl Wake for Unpark {
             fn wake(self: Arc<Self>) {
-                if let Some(outsider) = self.1 {
-                    tracing::here(|lane| lane.note(Mark::WakeOutsider { outsider }));
+                if let Some((shared, outsider)) = &self.1
+                    && let Some(shared) = shared.upgrade()
+                {
+                    let outsider = *outsider;
+                    shared.trace_from_here(|lane| lane.note(Mark::WakeOutsider { outsider }));
                 }
                 self.0.unpark();
             }
@@ -103,7 +106,10 @@ impl Cluster {
              block; use `.await` there instead",
         );
         let (shared, parker) = (self.shared(), Parker::new());
-        let outsider = shared.trace.as_ref().map(|_| trace::outsider());
+        let outsider = shared
+            .trace
+            .as_ref()
+            .map(|_| (Arc::downgrade(&self.handle.home.shared), trace::outsider()));
         let waker = Waker::from(Arc::new(Unpark(parker.unparker().clone(), outsider)));
         Context::Visitor(&self.handle).enter(|| {
             let mut future = pin!(future.into_future());

@@ -124,6 +124,11 @@ impl Shared {
             None => self.trace.as_ref().map(|trace| trace.outside(action)),
         }
     }
+
+    /// The same, for a caller that may be any thread.
+    pub(crate) fn trace_from_here(&self, action: impl FnOnce(&mut Lane)) {
+        context::with(|context| self.trace(context.worker_of(self), action));
+    }
 }
 
 /// Writes to the trace of the cluster that this thread is in, if any.

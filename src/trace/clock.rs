@@ -1,5 +1,6 @@
 //! A clock that is cheap to read, and turning its ticks into nanoseconds afterwards.
 
+use std::collections::VecDeque;
 use std::fs;
 use std::time::{Duration, Instant};
 
@@ -38,11 +39,28 @@ impl Clock {
     /// For an event that another thread's caused, and that must not seem to come before it.
     #[inline]
     pub(super) fn ticks_in_order(self) -> u64 {
-        if self.counts_cycles { sys::cycles(true) } else { nanoseconds(self.origin.elapsed()) }
+        if self.counts_cycles { sys::cycles(true) } else { self.ticks() }
+    }
+
+    /// For an event that must come strictly before those that it causes on other threads.
+    #[inline]
+    pub(super) fn ticks_of_cause(self) -> u64 {
+        if self.counts_cycles { sys::cycles(false) } else { self.outlasted() }
+    }
+
+    /// Waits for the clock to move on, as it may stand still while a task changes threads.
+    fn outlasted(self) -> u64 {
+        let now = nanoseconds(self.origin.elapsed());
+        while nanoseconds(self.origin.elapsed()) == now {}
+        now
     }
 
     /// The best of a few tries, as the thread may lose its CPU between the two readings.
     pub(super) fn anchor(self) -> Anchor {
+        if !self.counts_cycles {
+            let ticks = self.ticks();
+            return Anchor { ticks, ns: ticks };
+        }
         let tries = [(); 3].map(|()| {
             let (ticks, ns) = (self.ticks_in_order(), nanoseconds(self.origin.elapsed()));
             (self.ticks_in_order().wrapping_sub(ticks), Anchor { ticks, ns })
@@ -79,5 +97,26 @@ impl Scale {
 
     pub(super) fn ticks_in(self, ns: f64) -> u64 {
         (ns / self.ns_per_tick) as u64
+    }
+}
+
+/// The scales of the latest rounds. A mark that reaches the writer late is put on the scale of its
+/// own time, since a short one drawn far back could move it before its cause.
+#[derive(Default)]
+pub(super) struct Scales(VecDeque<Scale>);
+
+impl Scales {
+    const KEPT: usize = 4096;
+
+    pub(super) fn push(&mut self, scale: Scale) {
+        self.0.truncate(Self::KEPT);
+        self.0.push_front(scale);
+    }
+
+    /// Panics if there is none.
+    #[inline]
+    pub(super) fn at(&self, ticks: u64) -> Scale {
+        let fitting = self.0.iter().find(|scale| scale.from.ticks <= ticks);
+        *fitting.or(self.0.back()).expect("a round begins with its scale")
     }
 }

@@ -122,7 +122,7 @@ impl Lane {
 
     #[inline]
     pub(crate) fn create(&mut self, id: &ThreadId, kind: ThreadKind, site: SiteId) {
-        let (thread, ticks) = (self.fresh_id(), self.stamp(self.clock.ticks()));
+        let (thread, ticks) = (self.fresh_id(), self.stamp(self.clock.ticks_of_cause()));
         let is_born = self.buffer.push(ticks, Mark::Create { thread, kind, site });
         id.0.store(if is_born { thread } else { thread | ThreadId::UNBORN }, Relaxed);
     }
@@ -167,8 +167,10 @@ impl Lane {
     #[inline]
     pub(crate) fn stop(&mut self, status: u16) -> Option<Running> {
         let running = self.running.take()?;
-        let (ticks, stop) =
-            (self.stamp(self.clock.ticks()), Mark::Stop { thread: running.thread, status });
+        let (ticks, stop) = (
+            self.stamp(self.clock.ticks_of_cause()),
+            Mark::Stop { thread: running.thread, status },
+        );
         self.has_stop = running.is_written;
         if running.is_written {
             self.buffer.push_into_reserve(ticks, stop);
@@ -242,6 +244,8 @@ impl Lane {
 
     #[inline]
     pub(crate) fn second_half(&mut self) {
+        // It could have been stolen, and then would need for itself what the first half needed.
+        self.needed_last = 0;
         self.folding.second_half(self.clock.ticks());
     }
 

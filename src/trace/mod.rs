@@ -46,8 +46,8 @@ const LONGEST_FOLD_NS: f64 = 20_000.0;
 /// A buffer of the larger size lasts about 15 ms at the highest rate. Many buffers are each smaller.
 const BUFFER_SLOTS: std::ops::RangeInclusive<usize> = 1 << 15..=1 << 19;
 const SLOTS_IN_ALL: usize = 1 << 22;
-/// How long the program's end waits for a disk that takes nothing.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// How long the program's end waits for the disk to take what is left, and then for the file's ending.
+const PATIENCE: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(1)];
 
 /// What is to be traced, and where to.
 pub(crate) struct Plan {
@@ -123,6 +123,7 @@ impl Trace {
             (alarm.unparker().clone(), Writer::new(clock, sink, preamble, Arc::clone(&books)));
         thread::Builder::new().name("sparktop-trace".into()).spawn(move || {
             let _alive = alive;
+            crate::sys::block_sigpipe();
             writer.run(&to_empty, &alarm);
         })?;
         Ok(Self {
@@ -193,19 +194,15 @@ impl Trace {
         });
     }
 
-    /// Ends the file with these counts, by seat. It waits for as long as the disk takes something.
+    /// Ends the file with these counts, by seat. What a slow disk has not taken in time is dropped.
     pub(crate) fn finish(&self, counts: impl FnOnce() -> Vec<SparkCounts>) {
         let mut writing = self.writing.lock().unpoisoned();
         let Some(writing) = writing.take() else { return };
         self.books.final_counts.get_or_init(counts);
         self.writer.unpark();
-        let mut written = self.books.written.load(Relaxed);
-        while writing.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
-            let now_written = self.books.written.load(Relaxed);
-            if std::mem::replace(&mut written, now_written) == now_written {
-                self.books.stoppage.get_or_init(|| "the disk does not answer".to_owned());
-                return;
-            }
+        if writing.recv_timeout(PATIENCE[0]) == Err(RecvTimeoutError::Timeout) {
+            self.books.stoppage.get_or_init(|| "the disk does not answer in time".to_owned());
+            let _ = writing.recv_timeout(PATIENCE[1]);
         }
     }
 }

@@ -1,6 +1,6 @@
-//! The file. It takes bytes in whole pieces, up to its limit, and keeps room for an ending.
+//! The file. It takes bytes in whole pieces, up to its limit.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::path::{Path, PathBuf};
@@ -60,7 +60,11 @@ impl Sink {
             }
             Target::Stream(stream) => stream.write_all(piece),
             Target::Unopened(path) => {
-                self.target = Target::Stream(File::options().write(true).open(path)?);
+                let stream = File::options().write(true).open(path)?;
+                if let Err(TryLockError::WouldBlock) = stream.try_lock() {
+                    return Err(io::Error::other("another cluster writes to the same pipe"));
+                }
+                self.target = Target::Stream(stream);
                 self.put_at_end(piece)
             }
         }

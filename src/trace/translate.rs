@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::clock::Scale;
+use super::clock::Scales;
 use super::event::{Event, status};
 use super::framing::Block;
 use super::mark::{Mark, Stamped, ThreadKind};
@@ -62,7 +62,7 @@ impl Translator {
     pub(super) fn translate(
         &mut self,
         marks: impl Iterator<Item = Stamped>,
-        scale: Scale,
+        scales: &Scales,
         block: &mut Block,
     ) {
         let mut marks = marks.peekable();
@@ -73,6 +73,7 @@ impl Translator {
             {
                 *status = status::YIELDED;
             }
+            let scale = scales.at(ticks);
             self.latest_ns = scale.time_ns(ticks).max(self.latest_ns);
             self.translate_one(mark, scale.ns_per_tick, block);
         }
@@ -93,6 +94,7 @@ impl Translator {
             }
             Mark::Run { thread, has_moved } => {
                 if has_moved {
+                    self.labels.remove(&thread);
                     block.add(time_ns, Event::MigrateThread { thread, to: capability });
                 }
                 return block.add(time_ns, Event::RunThread { thread });

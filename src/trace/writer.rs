@@ -13,7 +13,7 @@ use crossbeam_utils::sync::Parker;
 
 use super::Books;
 use super::buffer::Outflow;
-use super::clock::{Anchor, Clock, Scale};
+use super::clock::{Anchor, Clock, Scale, Scales};
 use super::event::{Event, NO_CAPABILITY, SparkCounts};
 use super::framing::{Block, Preamble};
 use super::sink::Sink;
@@ -26,11 +26,12 @@ const MOST_MARKS_PER_PIECE: usize = 8192;
 /// Fewer could all have one stamp, and then no cut would fall between them.
 const FEWEST_MARKS_PER_PIECE: usize = 8;
 /// For each capability's share of the file's ending, and again for the rest of that.
-const ENDING_BYTES: usize = 256;
+const ENDING_BYTES: usize = 160;
 
 pub(super) struct Writer {
     clock: Clock,
     anchor: Anchor,
+    scales: Scales,
     sink: Sink,
     preamble: Preamble,
     books: Arc<Books>,
@@ -38,7 +39,6 @@ pub(super) struct Writer {
     piece: Vec<u8>,
     /// The number of dropped events that the file has been told.
     told_dropped: u64,
-    has_stopped: bool,
 }
 
 impl Writer {
@@ -53,7 +53,7 @@ impl Writer {
             lanes,
             piece,
             told_dropped: 0,
-            has_stopped: false,
+            scales: Scales::default(),
         }
     }
 
@@ -74,26 +74,43 @@ impl Writer {
     }
 
     fn round(&mut self, now: Anchor) {
-        let scale = Scale::between(std::mem::replace(&mut self.anchor, now), now);
-        while !self.has_stopped {
-            let lanes = self.lanes.len().max(self.preamble.processors.into()) + 1;
-            let room = (self.sink.room() as usize / lanes).saturating_sub(ENDING_BYTES);
+        self.scales.push(Scale::between(std::mem::replace(&mut self.anchor, now), now));
+        while !self.has_stopped() {
+            let capabilities = self.lanes.len().max(self.preamble.processors.into());
+            let busy = self.lanes.iter().filter(|(_, outflow)| !outflow.marks.is_empty()).count();
+            let room =
+                (self.sink.room() as usize).saturating_sub((capabilities + 1) * ENDING_BYTES);
+            let room = room / busy.max(1);
             let most = (room / MOST_BYTES_PER_MARK).min(MOST_MARKS_PER_PIECE);
             if most < FEWEST_MARKS_PER_PIECE {
                 self.stop(&io::Error::other("it has reached its size limit"));
-            } else if self.cut_piece(now, most, scale) == now.ticks {
+            } else if self.cut_piece(now, most) == now.ticks {
                 break;
             }
         }
-        if self.has_stopped && self.sink.can_rewrite() && self.books.dropped() != self.told_dropped
-        {
+        if self.has_stopped() {
+            self.discard_marks();
             // So that the loss is told even if the program is killed.
-            self.write_ending();
+            if self.sink.can_rewrite() && self.books.dropped() != self.told_dropped {
+                self.write_ending();
+            }
         }
     }
 
+    fn has_stopped(&self) -> bool {
+        self.books.stoppage.get().is_some()
+    }
+
+    fn discard_marks(&mut self) {
+        let events = self.lanes.iter_mut().filter_map(|(_, outflow)| {
+            let chunk = outflow.marks.read_chunk(outflow.marks.slots()).ok()?;
+            Some(chunk.into_iter().map(|it| it.mark.events()).sum::<u64>())
+        });
+        self.books.dropped_by_writer.fetch_add(events.sum(), Relaxed);
+    }
+
     /// Returns the ticks of the cut. See Note "Cut".
-    fn cut_piece(&mut self, now: Anchor, most: usize, scale: Scale) -> u64 {
+    fn cut_piece(&mut self, now: Anchor, most: usize) -> u64 {
         let too_late = self.lanes.iter_mut().filter_map(|(_, outflow)| {
             let chunk = outflow.marks.read_chunk(most).ok()?;
             let (first, second) = chunk.as_slices();
@@ -110,7 +127,7 @@ impl Writer {
             let (first, second) = chunk.as_slices();
             let due = first.iter().chain(second).take_while(|it| it.ticks < cut).count();
             let mut block = Block::new(&mut self.piece, outflow.capability);
-            translator.translate(chunk.into_iter().take(due), scale, &mut block);
+            translator.translate(chunk.into_iter().take(due), &self.scales, &mut block);
             events += block.close();
         }
         let dropped = self.books.dropped();
@@ -134,9 +151,7 @@ impl Writer {
         self.piece.clear();
     }
 
-    /// The buffers fill up from here on, and their owners count what is lost.
-    fn stop(&mut self, why: &io::Error) {
-        self.has_stopped = true;
+    fn stop(&self, why: &io::Error) {
         self.books.stoppage.get_or_init(|| why.to_string());
     }
 
@@ -151,13 +166,7 @@ impl Writer {
     }
 
     fn finish(mut self, counts: &[SparkCounts]) {
-        if self.has_stopped {
-            let left = self.lanes.iter_mut().filter_map(|(_, outflow)| {
-                let chunk = outflow.marks.read_chunk(outflow.marks.slots()).ok()?;
-                Some(chunk.into_iter().map(|it| it.mark.events()).sum::<u64>())
-            });
-            self.books.dropped_by_writer.fetch_add(left.sum(), Relaxed);
-        } else {
+        if !self.has_stopped() {
             let mut events = 0;
             for (_, outflow) in &self.lanes {
                 let mut block = Block::new(&mut self.piece, outflow.capability);

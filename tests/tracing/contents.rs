@@ -98,6 +98,26 @@ fn a_thunk_is_followed_from_its_spark_to_where_it_is_needed() {
 }
 
 #[test]
+fn a_panic_in_a_join_can_be_caught_even_if_the_other_half_panics_when_dropped() {
+    let (log, _) = traced(builder(1), |cluster| {
+        let bomb = OnDrop(|| fail("in a drop"));
+        let both = || sparktop::join(|| fail("in a half"), move || drop(bomb));
+        let caught = cluster.install(|| std::panic::catch_unwind(both).unwrap_err());
+        assert_eq!(caught.downcast_ref(), Some(&"in a half"));
+    });
+    assert_eq!([409, 41, 411].map(|id| log.count(id)), [1; 3]);
+}
+
+#[test]
+fn each_half_of_a_join_is_seen_to_need_a_thunk() {
+    let (log, _) = traced(builder(1), |cluster| {
+        let thunk = Thunk::new(|| 1);
+        cluster.install(|| sparktop::join(|| *thunk.force(), || *thunk.force()));
+    });
+    assert_eq!(log.count(416), 2);
+}
+
+#[test]
 fn a_stand_in_is_a_capability_of_its_own() {
     let (log, _) = traced(builder(1), |cluster| {
         let gate = Gate::default();

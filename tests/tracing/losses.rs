@@ -103,6 +103,25 @@ fn a_disk_that_stalls_costs_events_but_neither_time_nor_validity() {
 }
 
 #[test]
+fn a_reader_that_leaves_kills_no_program() {
+    let mut command = in_child(|| {
+        let sigpipe = std::sync::Arc::default();
+        signal_hook::flag::register(libc::SIGPIPE, std::sync::Arc::clone(&sigpipe)).unwrap();
+        let cluster = cluster(1);
+        drop(fs::File::open(env::var_os("SPARKTOP_TRACE").unwrap()));
+        frame_when(&cluster, "the pipe breaks", |frame| {
+            busy_tasks(&cluster, 8);
+            frame.to_string().contains("Broken pipe")
+        });
+        assert!(!sigpipe.load(std::sync::atomic::Ordering::SeqCst));
+    });
+    let folder = tempdir().unwrap();
+    let pipe = folder.path().join("pipe");
+    assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    stderr_of(command.env("SPARKTOP_TRACE", pipe));
+}
+
+#[test]
 fn a_killed_program_leaves_what_it_had_done() {
     let mut command = in_child(|| {
         let cluster = cluster(2);

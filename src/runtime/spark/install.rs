@@ -10,9 +10,9 @@ use super::halves::{self, Loan};
 use super::{Bell, CallSite};
 use crate::finally::Finally;
 use crate::lock::Unpoisoned;
-use crate::runtime::context;
 use crate::runtime::shared::Shared;
 use crate::runtime::sleep::Work;
+use crate::runtime::worker::current_seat;
 use crate::stats::site::SiteId;
 use crate::trace::{Lane, Mark, ThreadId, ThreadKind};
 
@@ -61,11 +61,12 @@ pub(crate) fn install<R: Send>(
         });
     });
     let work = || {
-        let on_worker = |action: &dyn Fn(&mut Lane)| {
-            context::with(|context| context.worker_of(shared)?.trace(action));
-        };
-        on_worker(&|lane| lane.run(&traced, ThreadKind::Install, SiteId::of_location(site), false));
-        let _finished = Finally(|| on_worker(&Lane::finish));
+        // If no worker took it in time, this is the caller again.
+        shared.trace_from_here(|lane| match current_seat(shared) {
+            Some(_) => lane.run(&traced, ThreadKind::Install, SiteId::of_location(site), false),
+            None => lane.note(Mark::OutsiderResumes),
+        });
+        let _finished = Finally(|| shared.trace_from_here(Lane::finish));
         work()
     };
     let lend = |loan| {

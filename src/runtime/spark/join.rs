@@ -12,6 +12,8 @@ use crate::runtime::shared::Shared;
 use crate::runtime::worker::CurrentWorker;
 use crate::stats::block::Count;
 use crate::stats::catalogue::Counter;
+use crate::stats::sparks::Fate;
+use crate::trace::Mark;
 
 /// Runs `a` and `b`, in parallel if a processor is idle, and returns both results.
 ///
@@ -89,6 +91,7 @@ fn join_as_visitor<RA: Send, RB: Send>(
             Some(worker) => worker.join(site, a, b),
             None => {
                 shared.outside.count(Counter::SparksOverflowed);
+                shared.trace(None, |lane| lane.note(Mark::SparkEnded(Fate::Overflowed)));
                 let was_alone = WORKS_ALONE.replace(true);
                 let _restore = Finally(|| WORKS_ALONE.set(was_alone));
                 (a(), b())

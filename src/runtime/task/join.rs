@@ -9,7 +9,6 @@ use std::task::{Context, Poll};
 
 use super::Meta;
 use crate::lock::Unpoisoned;
-use crate::runtime::tracing;
 use crate::trace::Mark;
 
 type Payload = Box<dyn Any + Send>;
@@ -48,7 +47,10 @@ impl<T> Future for JoinHandle<T> {
         let task = self.task.as_mut().expect("the task is taken only by drop");
         let mut output = std::task::ready!(Pin::new(&mut *task).poll(cx));
         if let Some(thread) = task.metadata().traced.get() {
-            tracing::here(|lane| lane.note_in_order(Mark::Awaited { thread }));
+            task.metadata()
+                .home
+                .shared
+                .trace_from_here(|lane| lane.note_in_order(Mark::Awaited { thread }));
         }
         Poll::Ready(output.0.take().expect("an output is taken once"))
     }

@@ -105,6 +105,11 @@ impl<F: Future> Supervised<'_, F> {
     ) -> Result<F::Output, JoinError> {
         let mut this = self.project();
         let meta = *this.meta;
+        if let Some(thread) = meta.traced.get()
+            && result.as_ref().is_err_and(JoinError::is_cancelled)
+        {
+            meta.home.shared.trace(worker, |lane| lane.note_in_order(Mark::Cancelled { thread }));
+        }
         // A drop can block as well as a poll can, so it runs under the task's name too.
         let activity = worker.map(|worker| &worker.seat.activity);
         let outer_site = activity.and_then(|activity| activity.set_site(Some(meta.site)));
@@ -130,9 +135,6 @@ impl<F: Future> Supervised<'_, F> {
             Err(error) if error.is_panic() => Counter::TasksPanicked,
             Err(_) => Counter::TasksCancelled,
         };
-        if let (Counter::TasksCancelled, Some(thread)) = (ending, meta.traced.get()) {
-            meta.home.shared.trace(worker, |lane| lane.note_in_order(Mark::Cancelled { thread }));
-        }
         if !meta.refused {
             super::count(&meta.home.shared, worker, ending);
         }

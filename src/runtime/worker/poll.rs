@@ -78,7 +78,7 @@ impl Worker<'_> {
         self.seat.activity.note_label_entered();
         self.trace(|lane| match lane.thread() {
             0 => {}
-            thread => lane.add(Mark::Label { thread, site: label }),
+            thread => lane.note(Mark::Label { thread, site: label }),
         });
         let outer_site = self.seat.activity.set_site(Some(label));
         let _restore = Finally(|| {
