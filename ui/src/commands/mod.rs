@@ -2,6 +2,7 @@
 
 mod attach;
 mod daemon;
+mod export;
 mod history;
 mod list;
 mod pick;

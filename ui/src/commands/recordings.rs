@@ -1,21 +1,16 @@
 //! The commands that read a recording.
 
-use std::fs;
-use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
-
 use crossbeam_channel::{bounded, select_biased};
 use serde_json::json;
 use sparktop::Frame;
-use sparktop::tools::recording::{CsvWriter, Track, Zone, last_frames, principal};
+use sparktop::tools::recording::{Track, Zone, last_frames, principal};
 
-use crate::cli::{Format, Options, Recorded, Target};
+use crate::cli::{Format, Options, Recorded};
 use crate::console::{self, Console, Event, Screen, TerminalEvent};
 use crate::error::Error;
 use crate::files::Input;
 use crate::output::{self, Output, Tui};
-use crate::{files, replay};
+use crate::replay;
 
 pub fn run(command: Recorded, options: &Options, console: &Console) -> Result<(), Error> {
     if options.record.is_some() {
@@ -26,12 +21,8 @@ pub fn run(command: Recorded, options: &Options, console: &Console) -> Result<()
             play(&Input::named(recording)?, speed, options, console)
         }
         Recorded::Report(recording) => report(&Input::named(recording)?, options.format, console),
-        Recorded::Export { recording, to: Target::Csv, output } => {
-            let (input, overwrite) = (Input::named(recording)?, options.overwrite);
-            let read = input.clone();
-            let notes = unless_stopped(console, move || export(&read, &output, overwrite))?;
-            notes.iter().flatten().for_each(|note| console.report(input.warning(note)));
-            Ok(())
+        Recorded::Export { recording, to, output } => {
+            super::export::run(Input::named(recording)?, to, output, options.overwrite, console)
         }
         Recorded::History(stored) => super::history::run(stored, options.format, console),
     }
@@ -95,7 +86,7 @@ fn report(input: &Input, format: Option<Format>, console: &Console) -> Result<()
 }
 
 /// The wall-clock times between which a frame's counts were made.
-fn covered_ms(frame: &Frame) -> Option<(u64, u64)> {
+pub(super) fn covered_ms(frame: &Frame) -> Option<(u64, u64)> {
     frame.source.started_unix_ms.zip(frame.unix_ms())
 }
 
@@ -122,45 +113,6 @@ fn as_json(frame: &Frame, all: &[Frame], zone: Option<&Zone>) -> String {
         json.insert_str(json.len() - 1, &format!(",\"range\":{range}"));
     }
     json
-}
-
-/// Gives the notes on what was skipped.
-fn export(input: &Input, path: &Path, overwrite: bool) -> Result<Vec<String>, Error> {
-    let identity = |path| fs::metadata(path).ok().map(|it| (it.dev(), it.ino()));
-    if identity(path).is_some_and(|output| identity(&input.path) == Some(output)) {
-        return Err(input.failure("it is the output too"));
-    }
-    let mut reader = input.open()?;
-    // What is no recording leaves the output untouched.
-    let first = reader.next_frame().map_err(|error| input.refusal(error))?;
-    let output: Box<dyn Write> = if files::is_standard_stream(path) {
-        Box::new(io::stdout())
-    } else {
-        Box::new(files::create(path, overwrite)?)
-    };
-    let (mut refusal, mut covered) = (None, None);
-    let written = CsvWriter::new(output).and_then(|mut table| {
-        let rest =
-            std::iter::from_fn(|| reader.next_frame().map_err(|why| refusal = Some(why)).ok()?);
-        for frame in first.into_iter().chain(rest) {
-            table.write(&frame)?;
-            let both = covered.into_iter().chain(covered_ms(&frame));
-            covered = both.reduce(|one, other| (one.0.min(other.0), one.1.max(other.1)));
-        }
-        table.finish()
-    });
-    match (written, refusal) {
-        (Err(error), _) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(files::cannot_write(path, &error))
-        }
-        (_, Some(refusal)) => Err(input.refusal(refusal)),
-        _ => {
-            let stretch =
-                input.zone().zip(covered).map(|(zone, (from, to))| zone.stretch(from, to));
-            let stretch = stretch.map(|stretch| format!("counted from {stretch}"));
-            Ok(stretch.into_iter().chain(reader.notes()).collect())
-        }
-    }
 }
 
 /// Does work that can block on another thread, so that signals are answered. It gives `None` if

@@ -1,0 +1,90 @@
+//! `export`: a recording or a trace, in the form of another tool.
+
+use std::fs;
+use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use sparktop::Frame;
+use sparktop::tools::recording::{CsvWriter, Reader};
+
+use super::recordings::{covered_ms, unless_stopped};
+use crate::cli::Target;
+use crate::console::Console;
+use crate::error::Error;
+use crate::files::{self, Input};
+
+pub fn run(
+    input: Input,
+    target: Target,
+    path: PathBuf,
+    overwrite: bool,
+    console: &Console,
+) -> Result<(), Error> {
+    let identity = |path: &Path| fs::metadata(path).ok().map(|it| (it.dev(), it.ino()));
+    if identity(&path).is_some_and(|output| identity(&input.path) == Some(output)) {
+        return Err(input.failure("it is the output too"));
+    }
+    let export = Export { input: input.clone(), path, overwrite };
+    let notes = unless_stopped(console, move || match target {
+        Target::Csv => export.csv(),
+    })?;
+    notes.iter().flatten().for_each(|note| console.report(input.warning(note)));
+    Ok(())
+}
+
+/// Each form is a method, which gives the notes on what was skipped.
+struct Export {
+    input: Input,
+    path: PathBuf,
+    overwrite: bool,
+}
+
+impl Export {
+    fn csv(&self) -> Result<Vec<String>, Error> {
+        self.frames(self.input.open()?, |output, frames| {
+            let mut table = CsvWriter::new(output)?;
+            for frame in frames {
+                table.write(&frame)?;
+            }
+            table.finish()
+        })
+    }
+
+    fn frames(
+        &self,
+        mut reader: Reader,
+        write: impl FnOnce(Box<dyn Write>, &mut dyn Iterator<Item = Frame>) -> io::Result<()>,
+    ) -> Result<Vec<String>, Error> {
+        let input = &self.input;
+        // What is no recording leaves the output untouched.
+        let first = reader.next_frame().map_err(|error| input.refusal(error))?;
+        let (mut refusal, mut covered) = (None, None);
+        let rest =
+            std::iter::from_fn(|| reader.next_frame().map_err(|why| refusal = Some(why)).ok()?);
+        let mut frames = first.into_iter().chain(rest).inspect(|frame| {
+            let both = covered.into_iter().chain(covered_ms(frame));
+            covered = both.reduce(|one, other| (one.0.min(other.0), one.1.max(other.1)));
+        });
+        self.write(|output| write(output, &mut frames))?;
+        refusal.map_or(Ok(()), |refusal| Err(input.refusal(refusal)))?;
+        let stretch = input.zone().zip(covered).map(|(zone, (from, to))| zone.stretch(from, to));
+        let stretch = stretch.map(|stretch| format!("counted from {stretch}"));
+        Ok(stretch.into_iter().chain(reader.notes()).collect())
+    }
+
+    /// A reader that has left did not want the rest.
+    fn write(&self, write: impl FnOnce(Box<dyn Write>) -> io::Result<()>) -> Result<(), Error> {
+        let output: Box<dyn Write> = if files::is_standard_stream(&self.path) {
+            Box::new(io::stdout())
+        } else {
+            Box::new(files::create(&self.path, self.overwrite)?)
+        };
+        match write(output) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(files::cannot_write(&self.path, &error))
+            }
+            _ => Ok(()),
+        }
+    }
+}
