@@ -123,6 +123,9 @@ catalogue! {
         SleepNoops "sleep.noops" Count "Halts with no poll since the halt before",
         PreemptBudget "preempt.budget" Count "Yields forced on a task that had used up its budget of operations",
         TasksSlices "tasks.slices" Count "Time slices begun; a task that is handed the rest of another's slice begins none",
+        TasksSteals "tasks.steals" Count "Helps, steals and searches that gave a task, where a source does not tell them apart",
+        TimeGc "time.gc_ns" Nanoseconds "Time spent collecting garbage, which is not busy time",
+        GcCollections "gc.collections" Count "Garbage collections, each counted by the processor that led it",
         TraceEvents "trace.events" Count "Events written to the trace",
         TraceDropped "trace.dropped" Count "Events that the trace lacks, because the disk was slow or full or the file at its limit",
     }

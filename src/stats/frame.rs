@@ -186,6 +186,9 @@ pub struct Source {
     /// The wall-clock time at which `elapsed_ns` was zero.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub started_unix_ms: Option<u64>,
+    /// Whether the run is a prediction, and never took place.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub simulated: bool,
 }
 
 impl Source {
@@ -202,6 +205,7 @@ impl Source {
             pid: Some(pid),
             host: Some(rustix::system::uname().nodename().to_string_lossy().into_owned()),
             started_unix_ms: u64::try_from(started.as_millis()).ok(),
+            simulated: false,
         }
     }
 }
@@ -287,6 +291,8 @@ words! {
         Searching "searching",
         /// Asleep with nothing to do.
         Halted "halted",
+        /// Collecting garbage.
+        Gc "gc",
         /// The source cannot tell, or the processor has ended.
         #[default]
         Unknown "unknown",

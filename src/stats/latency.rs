@@ -25,6 +25,16 @@ pub struct Latencies {
     /// The length of one poll.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<Latency>,
+    /// The length of one garbage collection.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gc_pause: Option<Latency>,
+}
+
+impl Latencies {
+    /// Each of them, in the order of the fields.
+    pub fn all(&self) -> [Option<&Latency>; 3] {
+        [&self.ready_wait, &self.run, &self.gc_pause].map(Option::as_ref)
+    }
 }
 
 /// A distribution of sampled times, in nanoseconds. Clones share it until one records.

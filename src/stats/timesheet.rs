@@ -32,7 +32,7 @@ impl Sheet {
         let account = match self.state {
             State::Running => &mut self.busy_ns,
             State::Searching => &mut self.search_ns,
-            State::Halted | State::Unknown => &mut self.halted_ns,
+            State::Halted | State::Gc | State::Unknown => &mut self.halted_ns,
         };
         let spent_ns = nanoseconds(now.saturating_duration_since(self.since));
         *account += spent_ns;

@@ -164,6 +164,8 @@ events! {
     8 "Wakeup thread" WakeThread { thread: u32, on: u16 },
     9 "Starting GC" GcStart,
     10 "Finished GC" GcEnd,
+    11 "Request sequential GC" RequestSequentialGc,
+    12 "Request parallel GC" RequestParallelGc,
     15 "Create spark thread" SparkThread { thread: u32 },
     17 "Startup" Startup { capabilities: u16 },
     18 "Block marker" Block { length: u32, end_ns: u64, capability: u16 },
@@ -218,8 +220,8 @@ events! {
     420 "sparktop: wake an outside thread" WakeOutsider { outsider: u32 },
 }
 
-/// The ids that only old runtimes write, and that our header leaves out.
-pub(crate) const OBSOLETE: [u16; 1] = [17];
+/// The ids that only GHC writes, and that our header leaves out.
+pub(crate) const ONLY_READ: [u16; 3] = [11, 12, 17];
 /// The `version` of [`Event::About`]. Added events and added fields at the end do not change it.
 pub const EXTENSIONS_VERSION: u16 = 1;
 /// In the `flags` of [`Event::About`]: the run was simulated.

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::event::{Declaration, EXTENSIONS_VERSION, Event, LONGEST_TEXT, NO_CAPABILITY, OBSOLETE};
+use super::event::{
+    Declaration, EXTENSIONS_VERSION, Event, LONGEST_TEXT, NO_CAPABILITY, ONLY_READ,
+};
 
 const PROCESS: u32 = 0;
 const CLOCK: u32 = 1;
@@ -124,7 +126,7 @@ fn text(text: &str) -> &[u8] {
 fn header(out: &mut Vec<u8>) {
     out.extend(b"hdrbhetb");
     for Declaration { id, size, description } in Event::DECLARATIONS {
-        if OBSOLETE.contains(id) {
+        if ONLY_READ.contains(id) {
             continue;
         }
         out.extend(b"etb\0");

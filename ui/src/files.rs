@@ -71,7 +71,7 @@ impl Input {
             }
             (Some(file), None) if is_standard_stream(&file) => input(file, false, source),
             // A program often has a file or a folder of its own name beside it.
-            (Some(word), None) if source.is_none() && !holds_frames(&word) && is_stored(&word) => {
+            (Some(word), None) if source.is_none() && is_stored(&word) && !holds_frames(&word) => {
                 input(History::default_dir(), true, program(word))
             }
             (Some(path), None) => input(path.clone(), path.is_dir(), source),
@@ -91,7 +91,7 @@ impl Input {
                     let stored = why_not_stored(&self.path);
                     return Err(self.failure(format!("cannot read it: {error}{stored}")));
                 }
-                file => file.map_err(Into::into).and_then(|file| Reader::new(file, source)),
+                file => file.map_err(Into::into).and_then(|file| Reader::of_file(file, source)),
             }
         };
         Ok(reader.map_err(|error| self.refusal(error))?.during(self.period.clone()))
@@ -146,7 +146,7 @@ fn holds_frames(path: &Path) -> bool {
     match path.metadata() {
         Ok(facts) if facts.is_dir() => History::open(path).is_ok(),
         Ok(facts) if facts.is_file() => File::open(path).is_ok_and(|file| {
-            Reader::new(file, None).and_then(|mut reader| reader.next_frame()).is_ok()
+            Reader::of_file(file, None).and_then(|mut reader| reader.next_frame()).is_ok()
         }),
         other => other.is_ok(),
     }

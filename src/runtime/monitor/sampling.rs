@@ -199,7 +199,11 @@ impl Profile {
     }
 
     pub(super) fn latencies(&self) -> Latencies {
-        Latencies { ready_wait: Some(self.ready_wait.clone()), run: Some(self.run.clone()) }
+        Latencies {
+            ready_wait: Some(self.ready_wait.clone()),
+            run: Some(self.run.clone()),
+            gc_pause: None,
+        }
     }
 
     pub(super) fn sites(&self) -> Vec<Site> {

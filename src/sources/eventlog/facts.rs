@@ -4,7 +4,7 @@ use super::{MAX_CAPABILITIES, Timed};
 use crate::trace::event::{Event, SIMULATED};
 
 /// No text of a log is kept at a greater length.
-const LONGEST_TEXT: usize = 200;
+pub(super) const LONGEST_TEXT: usize = 200;
 
 /// What is known from the events so far. An [`EventLog`](super::EventLog) has read them all.
 #[derive(Clone, Debug, Default)]
@@ -31,10 +31,14 @@ pub struct Facts {
     pub has_threads: bool,
     /// Whether there is any garbage collection.
     pub has_gc: bool,
+    /// Whether a capability ever asks the others for one, as in a threaded program.
+    pub has_gc_requests: bool,
     /// Whether there are spark counters.
     pub has_spark_counters: bool,
     /// Whether there are events of single sparks.
     pub has_spark_events: bool,
+    /// Whether those go beyond runs and steals, which are all that GHC 7.0 has.
+    pub has_spark_fates: bool,
 }
 
 /// The fields of [`Event::About`].
@@ -55,6 +59,14 @@ impl Facts {
         self.about.as_ref().map_or(self.capabilities, |about| about.processors)
     }
 
+    pub(super) fn counts_tasks(&self) -> bool {
+        self.has_threads || self.about.is_some()
+    }
+
+    pub(super) fn counts_sparks(&self) -> bool {
+        self.has_spark_counters || self.about.is_some()
+    }
+
     /// Adds an event. Their order does not matter.
     #[inline]
     pub fn learn(&mut self, &Timed { time_ns, capability, event }: &Timed<'_>) {
@@ -64,13 +76,13 @@ impl Facts {
             Event::CreateThread { .. } | Event::RunThread { .. } => self.has_threads = true,
             Event::GcStart => self.has_gc = true,
             Event::SparkCounters { .. } => self.has_spark_counters = true,
+            Event::RequestSequentialGc | Event::RequestParallelGc => self.has_gc_requests = true,
+            Event::SparkRun | Event::SparkSteal { .. } => self.has_spark_events = true,
             Event::SparkCreate
             | Event::SparkDud
             | Event::SparkOverflow
-            | Event::SparkRun
-            | Event::SparkSteal { .. }
             | Event::SparkFizzle
-            | Event::SparkPrune => self.has_spark_events = true,
+            | Event::SparkPrune => (self.has_spark_events, self.has_spark_fates) = (true, true),
             Event::CreateCapability { capability } => self.make_room(capability.saturating_add(1)),
             Event::Startup { capabilities } => self.make_room(capabilities),
             Event::Runtime { text, .. } => self.runtime = Some(short(text)),

@@ -25,8 +25,9 @@ pub struct EventLog {
     index: Arc<Index>,
     /// One for each lane, from the first event on.
     cursors: Vec<Cursor>,
-    /// The time and offset of each cursor's event. The first is the one that was given last.
+    /// The time and offset of each cursor's event.
     queue: BinaryHeap<Reverse<(u64, u64, usize)>>,
+    is_first_given: bool,
     /// The file has changed since it was opened.
     failure: Option<Damage>,
 }
@@ -74,7 +75,8 @@ impl EventLog {
     }
 
     fn at_start(file: Arc<File>, index: Arc<Index>) -> Self {
-        Self { file, index, cursors: Vec::new(), queue: BinaryHeap::new(), failure: None }
+        let (cursors, queue) = (Vec::new(), BinaryHeap::new());
+        Self { file, index, cursors, queue, is_first_given: false, failure: None }
     }
 
     /// The same log from its start. This reads nothing, and the two are independent.
@@ -91,7 +93,17 @@ impl EventLog {
     #[inline]
     #[expect(clippy::should_implement_trait, reason = "an iterator cannot lend")]
     pub fn next(&mut self) -> Option<Timed<'_>> {
-        if let Some(mut first) = self.queue.peek_mut() {
+        self.upcoming_ns()?;
+        self.is_first_given = true;
+        let cursor = &self.cursors[self.queue.peek()?.0.2];
+        cursor.parser.decode(cursor.found)
+    }
+
+    /// The time of the event that `next` will give.
+    #[inline]
+    pub fn upcoming_ns(&mut self) -> Option<u64> {
+        if std::mem::take(&mut self.is_first_given) {
+            let mut first = self.queue.peek_mut()?;
             let number = first.0.2;
             match self.cursors[number].advance(&self.index, number, &mut self.failure) {
                 Some(place) => *first = place,
@@ -100,8 +112,12 @@ impl EventLog {
         } else if self.cursors.is_empty() {
             self.start();
         }
-        let cursor = &self.cursors[self.queue.peek()?.0.2];
-        cursor.parser.decode(cursor.found)
+        Some(self.queue.peek()?.0.0)
+    }
+
+    /// Whether it reaches its end marker.
+    pub fn is_whole(&self) -> bool {
+        self.index.damage.is_none() && self.failure.is_none()
     }
 
     #[cold]

@@ -6,6 +6,7 @@
 
 mod buffer;
 mod facts;
+mod frames;
 mod header;
 mod index;
 mod log;
@@ -13,6 +14,8 @@ mod parser;
 mod problems;
 
 pub use facts::{About, Facts};
+pub use frames::FrameMaker;
+pub(crate) use frames::Series;
 pub use log::EventLog;
 pub use parser::{Parser, Timed};
 pub use problems::{Damage, EventLogError, Fault};

@@ -64,6 +64,7 @@ impl Runs {
     fn begin(&mut self, Sample { header, envelope, .. }: &Sample) -> Run {
         self.begun += 1;
         let source = Source {
+            simulated: false,
             id: format!("go-{}", self.begun),
             runtime: "go".to_owned(),
             name: envelope.name.clone().unwrap_or_else(|| "go".to_owned()),

@@ -1,10 +1,11 @@
 //! The kinds of input that hold frames. Each is told by its content, never by its name.
 
+use std::fs::File;
 use std::io::Read;
 
 use super::text::Text;
 use super::{RecordingError, decode};
-use crate::sources::eventlog::EventLog;
+use crate::sources::eventlog::{self, EventLog, Series};
 use crate::stats::frame::{Frame, Source};
 
 /// One kind of input, as the frames of all its sources.
@@ -35,5 +36,39 @@ pub(super) trait Input: Send {
 /// Text is what remains when the first bytes are those of no binary format.
 pub(super) fn open(bytes: impl Read + Send + 'static) -> Result<Box<dyn Input>, RecordingError> {
     let (head, bytes) = decode::unpacked(Box::new(bytes))?;
+    if head == eventlog::MAGIC {
+        return Ok(Box::new(Series::new(EventLog::of_stream(bytes)?)));
+    }
     Ok(Box::new(Text::new(decode::text(&head, bytes))))
+}
+
+/// The same, but a plain eventlog is read in place.
+pub(super) fn open_file(file: File) -> Result<Box<dyn Input>, RecordingError> {
+    if !EventLog::is_plain(&file) {
+        return open(file);
+    }
+    Ok(Box::new(Series::new(EventLog::open(file)?)))
+}
+
+impl Input for Series {
+    fn next_frame(&mut self) -> Option<Frame> {
+        self.next()
+    }
+
+    fn text_bytes(&self) -> usize {
+        // Its frames share their names, and have three histograms.
+        128 << 10
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.log.warnings()
+    }
+
+    fn why_empty(&mut self) -> RecordingError {
+        RecordingError::Empty
+    }
+
+    fn eventlog(&self) -> Option<EventLog> {
+        Some(self.log.again())
+    }
 }

@@ -28,7 +28,7 @@ pub(super) fn of_frame(frame: &Frame, json_bytes: usize) -> usize {
 
 /// This unpacks them.
 pub(super) fn of_histograms(frame: &Frame) -> usize {
-    let latencies = frame.latency.ready_wait.iter().chain(&frame.latency.run);
+    let latencies = frame.latency.all().into_iter().flatten();
     latencies
         .filter_map(|it| it.histogram())
         .map(|it| it.distinct_values() * size_of::<u64>())

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use crate::sources::eventlog::EventLogError;
 use crate::stats::parse::{FrameError, Limit};
 
 /// Why a recording gives no frames.
@@ -22,6 +23,9 @@ pub enum RecordingError {
     /// It is a Go program's trace, with more processors than a frame may have.
     #[error("its Go trace is past the limit of {}", Limit::Processors)]
     TraceTooWide,
+    /// It is an eventlog that gives no events.
+    #[error(transparent)]
+    EventLog(#[from] EventLogError),
     /// It ends within its first object.
     #[error("it is cut off before the end of its first frame")]
     CutOff,

@@ -1,5 +1,6 @@
 //! The frames of a recording, one at a time, whatever has been done to the file.
 
+use std::fs::File;
 use std::io::Read;
 
 use super::input::{self, Input};
@@ -29,14 +30,17 @@ impl Reader {
         input: impl Read + Send + 'static,
         source: Option<String>,
     ) -> Result<Self, RecordingError> {
-        Ok(Self {
-            input: input::open(input)?,
-            wanted: source,
-            others: Vec::new(),
-            has_given: false,
-            excerpt: None,
-            store_notes: None,
-        })
+        Ok(Self::of(input::open(input)?, source))
+    }
+
+    /// The same, without the temporary copy that an eventlog in a stream needs.
+    pub fn of_file(file: File, source: Option<String>) -> Result<Self, RecordingError> {
+        Ok(Self::of(input::open_file(file)?, source))
+    }
+
+    fn of(input: Box<dyn Input>, wanted: Option<String>) -> Self {
+        let others = Vec::new();
+        Self { input, wanted, others, has_given: false, excerpt: None, store_notes: None }
     }
 
     /// Gives only the frames in the period, each less the first such frame of its source.

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use crate::stats::catalogue::{Counter, Gauge, Metric};
 use crate::stats::frame::{Frame, OsState, ProcessorData};
+use crate::stats::latency::Latency;
 use crate::stats::units::printable;
 
 const FIRST_COLUMNS: &str =
@@ -11,7 +12,8 @@ const FIRST_COLUMNS: &str =
 const LAST_COLUMNS: &str = "process.cpu_ns,process.rss_bytes,\
     ready_wait.count,ready_wait.p50_ns,ready_wait.p99_ns,ready_wait.max_ns,\
     run.count,run.p50_ns,run.p99_ns,run.max_ns,\
-    process.cpu_quota,process.throttled_ns,process.allowed_cpus,thread,os_state";
+    process.cpu_quota,process.throttled_ns,process.allowed_cpus,thread,os_state,\
+    gc_pause.count,gc_pause.p50_ns,gc_pause.p99_ns,gc_pause.max_ns";
 
 /// Writes frames as a table with the same columns for every source.
 pub struct CsvWriter<W: Write>(csv::Writer<W>);
@@ -64,11 +66,12 @@ fn row(frame: &Frame, processor: Option<&ProcessorData>) -> Vec<String> {
     cells.extend(
         [process.and_then(|it| it.cpu_ns), process.and_then(|it| it.rss_bytes)].map(number),
     );
-    for latency in [&frame.latency.ready_wait, &frame.latency.run] {
+    let latency = |latency: &Option<Latency>| {
         let latency = latency.as_ref().filter(|_| processor.is_none());
-        cells.push(number(latency.map(|it| it.count())));
-        cells.extend([0.5, 0.99, 1.0].map(|at| number(latency.and_then(|it| it.quantile_ns(at)))));
-    }
+        let [p50, p99, max] = [0.5, 0.99, 1.0].map(|at| latency.and_then(|it| it.quantile_ns(at)));
+        [latency.map(Latency::count), p50, p99, max].map(number)
+    };
+    cells.extend([&frame.latency.ready_wait, &frame.latency.run].into_iter().flat_map(latency));
     cells.extend([
         process.and_then(|it| it.cpu_quota).map(|cores| cores.to_string()).unwrap_or_default(),
         number(process.and_then(|it| it.throttled_ns)),
@@ -76,6 +79,7 @@ fn row(frame: &Frame, processor: Option<&ProcessorData>) -> Vec<String> {
         text(processor.map_or("", ProcessorData::thread_name)),
         processor.and_then(|it| it.os_state).map_or("", OsState::word).to_owned(),
     ]);
+    cells.extend(latency(&frame.latency.gc_pause));
     cells
 }
 

@@ -75,6 +75,9 @@ impl Summary<'_> {
             if frame.rows_are_threads() { "thread" } else { "processor" },
             if rows == 1 { "" } else { "s" },
         )?;
+        if frame.source.simulated {
+            write!(f, " · simulated")?;
+        }
         let usage = [
             ("elapsed", time(frame.elapsed_ns)),
             ("cpu", or_absent(process.cpu_ns, time)),
@@ -160,9 +163,9 @@ impl Summary<'_> {
     }
 
     fn latencies(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let kinds = [("ready wait", &self.0.latency.ready_wait), ("run", &self.0.latency.run)];
-        let lines = kinds.into_iter().filter_map(|(label, latency)| {
-            let latency = latency.as_ref()?;
+        let kinds = ["ready wait", "run", "gc pause"].into_iter().zip(self.0.latency.all());
+        let lines = kinds.filter_map(|(label, latency)| {
+            let latency = latency?;
             let times = PERCENTILES.map(|(_, share)| or_absent(latency.quantile_ns(share), time));
             Some((label, [count(latency.count())].into_iter().chain(times).collect()))
         });

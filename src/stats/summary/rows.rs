@@ -22,11 +22,12 @@ type Column = (&'static str, fn(&ProcessorData, u64) -> Option<String>);
 const COLUMNS: &[Column] = &[
     ("busy", |it, ns| part(it, TimeBusy, ns)),
     ("search", |it, ns| part(it, TimeSearch, ns)),
+    ("gc", |it, ns| part(it, TimeGc, ns)),
     ("halted", |it, ns| part(it, TimeHalted, ns)),
     ("runs", |it, _| it.counters.get(TasksRuns).map(count)),
     ("steals", |it, _| {
         let thefts = [Route::POP_HELP, Route::POP_STEAL, Route::POP_SEARCH].map(|it| it.success);
-        it.counters.sum(thefts.into_iter().chain([SparksStolen])).map(count)
+        it.counters.sum(thefts.into_iter().chain([TasksSteals, SparksStolen])).map(count)
     }),
     ("halts", |it, _| it.counters.get(SleepHalts).map(count)),
     ("rolled", |it, _| it.counters.get(PreemptRollforward).map(count)),

@@ -79,6 +79,7 @@ impl Baseline {
         let latency = |kind: LatencyKind| kind.of(later)?.since(kind.of(first)?);
         frame.latency.ready_wait = latency(LatencyKind::ReadyWait);
         frame.latency.run = latency(LatencyKind::Run);
+        frame.latency.gc_pause = latency(LatencyKind::GcPause);
         frame.sites = self.sites(later);
         frame.sparks = sparks(window);
         frame

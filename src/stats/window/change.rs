@@ -22,6 +22,8 @@ pub struct TimeShares {
     pub search: Option<f64>,
     /// Asleep.
     pub halted: Option<f64>,
+    /// Collecting garbage.
+    pub gc: Option<f64>,
 }
 
 impl Change {
@@ -29,9 +31,9 @@ impl Change {
     pub const THEFTS: [Route; 3] = [Route::POP_HELP, Route::POP_STEAL, Route::POP_SEARCH];
 
     /// The counters of work taken from another processor: tasks by those routes, and sparks.
-    pub const STEALS: [Counter; 4] = {
+    pub const STEALS: [Counter; 5] = {
         let [help, steal, search] = Self::THEFTS;
-        [help.success, steal.success, search.success, Counter::SparksStolen]
+        [help.success, steal.success, search.success, Counter::TasksSteals, Counter::SparksStolen]
     };
 
     pub(super) fn new(
@@ -116,6 +118,7 @@ impl Change {
             busy: self.share_of_time(Counter::TimeBusy),
             search: self.share_of_time(Counter::TimeSearch),
             halted: self.share_of_time(Counter::TimeHalted),
+            gc: self.share_of_time(Counter::TimeGc),
         }
     }
 }

@@ -19,8 +19,7 @@ pub struct Digest {
     pub throttled_share: Option<f64>,
     /// The estimated share of busy time that went to making sparks.
     pub making_share: Option<f64>,
-    ready_wait: Option<Percentiles>,
-    run: Option<Percentiles>,
+    percentiles: [Option<Percentiles>; LatencyKind::ALL.len()],
 }
 
 /// How hard one processor worked.
@@ -52,10 +51,7 @@ impl Digest {
 
     /// The percentiles of the samples in the window, if there were any.
     pub fn percentiles(&self, kind: LatencyKind) -> Option<Percentiles> {
-        match kind {
-            LatencyKind::ReadyWait => self.ready_wait,
-            LatencyKind::Run => self.run,
-        }
+        self.percentiles[kind as usize]
     }
 }
 
@@ -82,8 +78,7 @@ impl Window<'_> {
             loads,
             throttled_share: self.throttled_share(),
             making_share: self.making_share(),
-            ready_wait: percentiles(LatencyKind::ReadyWait),
-            run: percentiles(LatencyKind::Run),
+            percentiles: LatencyKind::ALL.map(percentiles),
         })
     }
 }

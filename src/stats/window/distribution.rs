@@ -13,13 +13,19 @@ pub enum LatencyKind {
     ReadyWait,
     /// The length of one poll.
     Run,
+    /// The length of one garbage collection.
+    GcPause,
 }
 
 impl LatencyKind {
+    /// Every kind, in order.
+    pub const ALL: [Self; 3] = [Self::ReadyWait, Self::Run, Self::GcPause];
+
     pub(super) fn of(self, frame: &FrameData) -> Option<&Latency> {
         match self {
             Self::ReadyWait => frame.latency.ready_wait.as_ref(),
             Self::Run => frame.latency.run.as_ref(),
+            Self::GcPause => frame.latency.gc_pause.as_ref(),
         }
     }
 }

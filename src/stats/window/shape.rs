@@ -29,7 +29,7 @@ pub struct Shape {
     pub throttled: bool,
     /// The most characters that one frame's notes have had.
     pub notes: usize,
-    latencies: [bool; 2],
+    latencies: [bool; LatencyKind::ALL.len()],
 }
 
 /// A set of metrics.
@@ -69,7 +69,7 @@ impl Shape {
         self.threads |= frame.rows_are_threads();
         // Whatever times polls knows their sites, even before it has sampled one.
         self.sites |= !frame.sites.is_empty() || frame.latency.run.is_some();
-        for kind in [LatencyKind::ReadyWait, LatencyKind::Run] {
+        for kind in LatencyKind::ALL {
             self.latencies[kind as usize] |= kind.of(frame).is_some();
         }
         if let Some(process) = &frame.process {

@@ -56,7 +56,7 @@ fn frames_out_of_order_or_of_two_sources_give_nothing() {
 fn time_is_shared_out_over_all_processors() {
     let frame = frame(100, &[&[(TimeBusy, 101 * MS)], &[(TimeBusy, 49 * MS), (TimeSearch, MS)]]);
     let window = Window::since_start(&frame);
-    let expected = TimeShares { busy: Some(0.75), search: Some(0.005), halted: None };
+    let expected = TimeShares { busy: Some(0.75), search: Some(0.005), halted: None, gc: None };
     assert_eq!(window.total().time_shares(), expected);
     let busy: Vec<_> = window.digest().unwrap().loads.iter().map(|load| load.busy).collect();
     assert_eq!(busy, [Some(1.0), Some(0.49)]);
@@ -66,7 +66,7 @@ fn time_is_shared_out_over_all_processors() {
 fn the_three_parts_of_time_add_up_even_if_they_were_read_late() {
     let readings = [(TimeBusy, 30 * MS), (TimeSearch, 0), (TimeHalted, 90 * MS), (OsCpu, 30 * MS)];
     let change = Window::since_start(&frame(100, &[&readings])).total();
-    let expected = TimeShares { busy: Some(0.25), search: Some(0.0), halted: Some(0.75) };
+    let expected = TimeShares { busy: Some(0.25), search: Some(0.0), halted: Some(0.75), gc: None };
     assert_eq!((change.time_shares(), change.share_of_time(OsCpu)), (expected, Some(0.3)));
 }
 

@@ -59,6 +59,7 @@ const SCHEDULER: &[Column] = &[
 /// These take the places of those above that a source lacks.
 #[rustfmt::skip]
 const SPARE: &[Column] = &[
+    ("gc", 4, |it| it.total.counts(&[TimeGc]), |_, it| or_absent(it.time_shares().gc, percent)),
     ("run-p99", 7, |it| it.times(LatencyKind::Run), |window, _| p99(window, LatencyKind::Run)),
     level!("global", Gauge::QueueGlobal),
     level!("blocking", Gauge::BlockingThreads),

@@ -29,6 +29,7 @@ pub fn name(kind: LatencyKind) -> &'static str {
     match kind {
         LatencyKind::ReadyWait => "ready wait",
         LatencyKind::Run => "run length",
+        LatencyKind::GcPause => "gc pause",
     }
 }
 

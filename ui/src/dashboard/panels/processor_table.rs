@@ -9,7 +9,7 @@ use sparktop::tools::{Change, Gauge, ProcessorData, State};
 use super::held;
 use crate::dashboard::scene::{Figure, Scene, Work};
 use crate::dashboard::widgets::{Cell, Column, Table, graph};
-use crate::look::palette::{AMBER, GREEN, MUTED, RED};
+use crate::look::palette::{AMBER, GREEN, MUTED, PINK, RED};
 
 pub type Row<'a> = (&'a ProcessorData, Change);
 
@@ -58,6 +58,7 @@ pub fn table<'a>(scene: &'a Scene) -> Table<'a, Row<'a>> {
             .growing(1),
         Column::picture("queue", 10, queue).only_if(pictures_queues).growing(1),
         share("busy", TimeBusy),
+        share("gc", TimeGc).ranked(1),
         share("search", TimeSearch).ranked(6),
         counters("runs", &[TasksRuns]).ranked(of_tasks(1)),
         counters("sparks", &Counter::SPARK_CALLS).ranked(of_sparks(1)),
@@ -102,6 +103,7 @@ fn state(processor: &ProcessorData) -> Cell {
         State::Running => GREEN,
         State::Searching => AMBER,
         State::Halted => MUTED,
+        State::Gc => PINK,
         State::Unknown => return Cell::text(ABSENT, MUTED),
     };
     Cell::text(&held::occupation(processor), colour)

@@ -7,7 +7,7 @@ use sparktop::tools::{Counter, Route};
 
 use crate::dashboard::scene::{Figure, Scene, Work};
 use crate::dashboard::widgets::{Canvas, Cell, meter};
-use crate::look::palette::{AMBER, FLOW, Gradient, LOAD, MUTED};
+use crate::look::palette::{AMBER, FLOW, Gradient, LOAD, MUTED, PINK};
 
 fn origins(scene: &Scene) -> impl Iterator<Item = (&'static str, Counter)> {
     let sparks = (scene.work != Work::Tasks).then_some(("spark", Counter::SparksConverted));
@@ -25,6 +25,7 @@ fn times(scene: &Scene) -> impl Iterator<Item = (&'static str, Counter, Gradient
     let all = [
         ("busy", Counter::TimeBusy, LOAD),
         ("search", Counter::TimeSearch, Gradient(&[AMBER])),
+        ("gc", Counter::TimeGc, Gradient(&[PINK])),
         ("halted", Counter::TimeHalted, Gradient(&[MUTED])),
     ];
     all.into_iter().filter(|&(_, counter, _)| scene.shape.total.counts(&[counter]))

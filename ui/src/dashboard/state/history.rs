@@ -87,7 +87,7 @@ fn bytes_for(frame: &Frame) -> usize {
     const PER_VICTIM: usize = 2 * size_of::<(u32, u64)>();
     let thefts = frame.processors.iter().flat_map(|it| [&it.stolen_from, &it.sparks_stolen_from]);
     let victims = thefts.flatten().map(|victims| victims.len());
-    let latencies = [&frame.latency.ready_wait, &frame.latency.run].into_iter().flatten();
+    let latencies = frame.latency.all().into_iter().flatten();
     let buckets = latencies.filter_map(|it| it.histogram()).map(|it| it.distinct_values());
     size_of::<(Moment, Frame, Digest, [Arc<Digest>; TREND_POINTS])>()
         + frame.processors.len() * size_of::<(ProcessorData, Load)>()

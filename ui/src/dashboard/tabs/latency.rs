@@ -21,7 +21,7 @@ const NARROWEST_WITH_HISTORY: u16 = 76;
 const NARROWEST_HISTOGRAM: u16 = 50;
 
 fn kinds(scene: &Scene) -> impl Iterator<Item = LatencyKind> {
-    [LatencyKind::ReadyWait, LatencyKind::Run].into_iter().filter(|&kind| scene.shape.times(kind))
+    LatencyKind::ALL.into_iter().filter(|&kind| scene.shape.times(kind))
 }
 
 pub fn lack(scene: &Scene) -> Option<&'static str> {

@@ -4,11 +4,12 @@ use ratatui::layout::Rect;
 use sparktop::tools::TimeShares;
 
 use super::Canvas;
-use crate::look::palette::{AMBER, FAINT, Gradient, LOAD};
+use crate::look::palette::{AMBER, FAINT, Gradient, LOAD, PINK};
 
 pub const FILLED: char = '━';
 const HALF_FILLED: char = '╸';
 pub const SEARCHING: char = '╍';
+const COLLECTING: char = '═';
 pub const EMPTY: char = '─';
 const LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
@@ -28,14 +29,18 @@ pub fn bar(canvas: &mut Canvas, area: Rect, share: Option<f64>, gradient: Gradie
     }
 }
 
-/// Busy, then searching, and the rest is halted.
+/// Busy, then searching or collecting garbage, and the rest is halted.
 pub fn time(canvas: &mut Canvas, area: Rect, shares: TimeShares) {
     bar(canvas, area, shares.busy, LOAD);
-    if let Some((busy, search)) = shares.busy.zip(shares.search) {
-        let column = |share: f64| (share.min(1.0) * f64::from(area.width)).round() as u16;
-        for x in column(busy)..column(busy + search) {
-            canvas.put(area.x + x, area.y, SEARCHING, AMBER);
-        }
+    let Some(mut before) = shares.busy else { return };
+    let column = |share: f64| (share.min(1.0) * f64::from(area.width)).round() as u16;
+    for (share, symbol, colour) in
+        [(shares.search, SEARCHING, AMBER), (shares.gc, COLLECTING, PINK)]
+    {
+        let until = before + share.unwrap_or(0.0);
+        (column(before)..column(until))
+            .for_each(|x| canvas.put(area.x + x, area.y, symbol, colour));
+        before = until;
     }
 }
 
