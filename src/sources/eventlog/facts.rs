@@ -37,7 +37,7 @@ pub struct Facts {
     pub has_spark_counters: bool,
     /// Whether there are events of single sparks.
     pub has_spark_events: bool,
-    /// Whether those go beyond runs and steals, which are all that GHC 7.0 has.
+    /// Whether those begin at creation. GHC 7.0 has only runs and steals.
     pub has_spark_fates: bool,
 }
 
@@ -78,11 +78,7 @@ impl Facts {
             Event::SparkCounters { .. } => self.has_spark_counters = true,
             Event::RequestSequentialGc | Event::RequestParallelGc => self.has_gc_requests = true,
             Event::SparkRun | Event::SparkSteal { .. } => self.has_spark_events = true,
-            Event::SparkCreate
-            | Event::SparkDud
-            | Event::SparkOverflow
-            | Event::SparkFizzle
-            | Event::SparkPrune => (self.has_spark_events, self.has_spark_fates) = (true, true),
+            Event::SparkCreate => (self.has_spark_events, self.has_spark_fates) = (true, true),
             Event::CreateCapability { capability } => self.make_room(capability.saturating_add(1)),
             Event::Startup { capabilities } => self.make_room(capabilities),
             Event::Runtime { text, .. } => self.runtime = Some(short(text)),

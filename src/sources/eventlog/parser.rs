@@ -102,7 +102,8 @@ impl<R: Read> Parser<R> {
             let block = if offset < self.block.end { self.block } else { Block::default() };
             let id = number(self.bytes.peek(2)?);
             let kind = match self.header.kind(id) {
-                _ if id == END && offset < block.end => {
+                // From GHC 9.2 on, it is the last thing in the last block.
+                _ if id == END && offset + 2 < block.end => {
                     return Err(self.malformed("an end marker is inside a block"));
                 }
                 _ if id == END => return Ok(None),
