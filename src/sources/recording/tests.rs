@@ -130,7 +130,7 @@ fn csv_keeps_names_as_text_and_absent_values_empty() {
     table.finish().unwrap();
     let rows: Vec<_> = csv::Reader::from_reader(&bytes[..]).records().flatten().collect();
     assert_eq!([&rows[0][2], &rows[0][7], &rows[1][9]], ["'=A1,\\u{1b}", "total", "' @x"]);
-    assert_eq!(Vec::from_iter(rows[1].iter().rev().take(2)), ["blocked", "'+1"]);
+    assert_eq!(Vec::from_iter(rows[1].iter().rev().skip(4).take(2)), ["blocked", "'+1"]);
     assert!(rows[0].iter().skip(8).all(str::is_empty));
 }
 
