@@ -30,8 +30,8 @@ fn the_events_of_tasks_agree_with_the_counters() {
     assert!(stops(3) + log.count(3) >= 4000 && stops(7) > 0 && log.count(8) > 0);
     assert_eq!(labelled(&log, "tests/tracing/").count() as u64, log.count(0));
     assert!(labelled(&log, "GET /").next().is_some());
-    // Each of the 4,008 was awaited, whether or not that had to wait.
-    assert_eq!((log.count(408), log.count(403)), (4008, log.count(404)));
+    // Each of the 4,009 was awaited, whether or not that had to wait.
+    assert_eq!((log.count(408), log.count(403)), (4009, log.count(404)));
     assert_eq!(log.of(32).next().unwrap().number(4, 4), u64::from(std::process::id()));
     assert_eq!((log.count(31), log.count(45), log.count(46)), (0, 3, 3));
 }
