@@ -24,6 +24,8 @@ mod sources;
 #[cfg_attr(not(feature = "tools"), allow(dead_code, reason = "the tools read the rest"))]
 mod stats;
 mod sys;
+#[cfg(feature = "tools")]
+mod timeline;
 #[cfg(feature = "tokio")]
 pub mod tokio;
 #[cfg(feature = "tools")]

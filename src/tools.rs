@@ -29,3 +29,8 @@ pub use crate::stats::window::{
 };
 pub use crate::sys::{deny_terminal, next_to_end};
 pub use crate::trace::event::{self, Event};
+
+/// What each processor did when.
+pub mod timeline {
+    pub use crate::timeline::{Activity, Builder, Chart, Coarse, Place, Stretch, Tally, Timeline};
+}

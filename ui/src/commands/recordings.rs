@@ -40,7 +40,10 @@ fn play(
     let played = if format == Format::Tui {
         let mut tui = Tui::new(Screen::open(console, !options.no_mouse)?, console);
         let speed = speed.unwrap_or(1.0);
-        let played = replay::show(track, &mut tui, speed, options.duration, input.zone(), console);
+        // An excerpt's frames count time from its own start, and events from the log's.
+        let log = track.0.eventlog().filter(|_| input.zone().is_none());
+        let played =
+            replay::show(track, log, &mut tui, speed, options.duration, input.zone(), console);
         tui.leave();
         played?
     } else {

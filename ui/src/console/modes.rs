@@ -15,10 +15,10 @@ use crate::error::Error;
 
 /// The alternate screen, without a cursor.
 pub(super) const ENTER: &str = "\x1b[?1049h\x1b[?25l";
-/// Buttons and the wheel. Crossterm's own command also reports every movement, which would wake us.
-pub(super) const MOUSE: &str = "\x1b[?1000h\x1b[?1006h";
+/// Buttons, drags and the wheel. Crossterm's own command also reports every movement, which would wake us.
+pub(super) const MOUSE: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
 pub(super) const CLEAR: &str = "\x1b[2J";
-pub(super) const LEAVE: &str = "\x1b[?1006l\x1b[?1000l\x1b[0m\x1b[?25h\x1b[?1049l";
+pub(super) const LEAVE: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l\x1b[0m\x1b[?25h\x1b[?1049l";
 
 /// Set by the panic hook. Drawings that were queued must not land on top of the message.
 static PANICKED: AtomicBool = AtomicBool::new(false);

@@ -23,7 +23,18 @@ pub enum Key {
     Control(char),
 }
 
-const fn letter(letter: char) -> Key {
+impl Key {
+    pub fn of(event: &KeyEvent) -> Self {
+        match event.code {
+            Char(letter) if event.modifiers.contains(KeyModifiers::CONTROL) => {
+                Self::Control(letter)
+            }
+            code => Self::Plain(code),
+        }
+    }
+}
+
+pub const fn letter(letter: char) -> Key {
     Key::Plain(Char(letter))
 }
 
@@ -248,10 +259,7 @@ pub fn action(input: &Input, typing: bool, targets: &Targets) -> Option<Action> 
 }
 
 fn key_action(event: &KeyEvent, typing: bool) -> Option<Action> {
-    let key = match event.code {
-        Char(letter) if event.modifiers.contains(KeyModifiers::CONTROL) => Key::Control(letter),
-        code => Key::Plain(code),
-    };
+    let key = Key::of(event);
     match key {
         Key::Plain(Char(letter)) if typing => Some(Action::Edit(Edit::Add(letter))),
         Key::Plain(Backspace) | Key::Control('h') if typing => Some(Action::Edit(Edit::Erase)),

@@ -13,13 +13,14 @@ mod state;
 mod tabs;
 #[cfg(test)]
 mod tests;
+mod timeline_keys;
 mod widgets;
 
 use crossterm::event::Event as Input;
 pub use picker::{Choice, Picked, Picker};
 use ratatui::buffer::Buffer;
 use state::State;
-pub use state::TREND_POINTS;
+pub use state::{Events, TREND_POINTS};
 use widgets::{Canvas, Targets};
 
 use crate::output::Request;
@@ -34,7 +35,7 @@ pub struct Dashboard {
 
 impl Default for Dashboard {
     fn default() -> Self {
-        Self { state: State::new(tabs::TABS.len()), targets: Targets::default() }
+        Self { state: State::new(tabs::TABS.len(), tabs::TIMELINE), targets: Targets::default() }
     }
 }
 
@@ -55,6 +56,10 @@ impl Dashboard {
         self.state.playback = Some(playback);
     }
 
+    pub fn set_events(&mut self, events: Events) {
+        self.state.view.events = Some(events);
+    }
+
     pub fn forget(&mut self) {
         self.state.forget();
     }
@@ -64,7 +69,10 @@ impl Dashboard {
     }
 
     pub fn input(&mut self, input: &Input) -> Option<Request> {
-        self.state.apply(keys::action(input, self.state.typing, &self.targets)?)
+        let state = &mut self.state;
+        let is_travelling = state.shows_timeline() && state.overlay.is_none();
+        let travel = is_travelling.then(|| timeline_keys::action(input, state.view.plot)).flatten();
+        state.apply(travel.or_else(|| keys::action(input, state.typing, &self.targets))?)
     }
 
     pub fn draw(&mut self, buffer: &mut Buffer) {

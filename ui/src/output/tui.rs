@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 
 use super::{Output, Request};
 use crate::console::{Console, Screen, TerminalEvent};
-use crate::dashboard::Dashboard;
+use crate::dashboard::{Dashboard, Events};
 use crate::replay::Playback;
 use crate::source::{Lapse, Pane, Update};
 
@@ -26,6 +26,10 @@ impl<'a> Tui<'a> {
 
     pub fn set_playback(&mut self, playback: Playback) {
         self.dashboard.set_playback(playback);
+    }
+
+    pub fn set_events(&mut self, events: Events) {
+        self.dashboard.set_events(events);
     }
 
     /// The next frame does not follow those so far.

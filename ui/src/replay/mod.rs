@@ -1,5 +1,6 @@
 //! Playing a recording back. Unlike a live source it can wait, and can go back.
 
+mod indexer;
 mod lines;
 mod player;
 mod screen;

@@ -19,6 +19,8 @@ pub enum Control {
     Skip(i8),
     /// To the first of so many parts of the recording.
     Jump(u16, u16),
+    /// To a time of the source, and pauses.
+    To(u64),
     SpeedUp,
     SlowDown,
 }
@@ -66,6 +68,10 @@ impl Playback {
                     self.start_ns,
                     length * i128::from(part) / i128::from(parts.max(1)),
                 ));
+            }
+            Control::To(ns) => {
+                self.paused = true;
+                self.go_to(ns);
             }
             Control::SpeedUp => {
                 self.speed = STEPS.into_iter().find(|&it| it > self.speed).unwrap_or(self.speed);

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{after, bounded, never, select_biased};
 use sparktop::Frame;
+use sparktop::tools::eventlog::EventLog;
 use sparktop::tools::recording::{Tape, Track, Zone};
 
-use super::{Playback, Played, update};
+use super::{Playback, Played, indexer, update};
 use crate::console::{Console, Event, spawn};
 use crate::dashboard::TREND_POINTS;
 use crate::error::Error;
@@ -19,6 +20,7 @@ const TICK: Duration = Duration::from_millis(100);
 
 pub fn show(
     (mut track, first): (Track, Frame),
+    log: Option<EventLog>,
     tui: &mut Tui,
     speed: f64,
     duration: Option<Duration>,
@@ -32,6 +34,8 @@ pub fn show(
         let tape = Arc::clone(&tape);
         move || drop(done.send(load(&mut track, &tape)))
     })?;
+
+    let mut indexed = log.map_or_else(|| Ok(never()), indexer::start)?;
 
     let start_ns = first.elapsed_ns;
     let mut playback = Playback {
@@ -76,6 +80,13 @@ pub fn show(
             recv(loaded) -> notes => {
                 played.notes = notes.unwrap_or_default();
                 (playback.loading, loaded) = (false, never());
+                None
+            },
+            recv(indexed) -> events => {
+                match events {
+                    Ok(events) => tui.set_events(events),
+                    Err(_) => indexed = never(),
+                }
                 None
             },
             recv(if still { never() } else { after(TICK) }) -> _ => None,

@@ -13,6 +13,7 @@ mod processes;
 mod recordings;
 mod running;
 mod terminal;
+mod timeline;
 mod tracing;
 
 use std::time::{Duration, Instant};

@@ -5,8 +5,8 @@ use ratatui::style::Stylize;
 use ratatui::text::Line;
 use sparktop::tools::units::printable;
 
-use crate::dashboard::keys::bindings;
 use crate::dashboard::state::{Action, Motion, State};
+use crate::dashboard::timeline_keys::bindings;
 use crate::dashboard::widgets::{Canvas, indent, text};
 use crate::look::palette::{ACCENT, AMBER, MUTED};
 
@@ -38,7 +38,7 @@ pub fn draw(canvas: &mut Canvas, row: Rect, state: &mut State) {
         return draw_hints(canvas, row, OVER_A_WINDOW);
     }
     let setting = state.setting();
-    let hints = bindings(setting).filter_map(|binding| {
+    let hints = bindings(setting, state.shows_timeline()).into_iter().filter_map(|binding| {
         let ((key, word), &(_, action)) = binding.hint.zip(binding.keys.first())?;
         let word = binding.meaning_in(setting).map_or(word, |(word, _)| word);
         let resumes = action == Action::Pause && state.lag_ns().is_some();

@@ -108,8 +108,10 @@ pub fn draw_tabs(canvas: &mut Canvas, row: Rect, scene: &Scene, state: &State) {
     canvas.on_click(mode, Action::SwitchMode);
 
     let mut room = Rect { width: row.width.saturating_sub(mode.width), ..row };
-    // Where the names do not all fit, only the current tab has one.
-    let all_fit = TABS.iter().map(|tab| tab.title.len() + 4).sum::<usize>() <= room.width.into();
+    // As room runs out, the other tabs lose their numbers, and then have only those.
+    let names: usize = TABS.iter().map(|tab| tab.title.len()).sum();
+    let all_fit = names + 4 * TABS.len() <= room.width.into();
+    let names_fit = names + 2 * TABS.len() + 2 <= room.width.into();
     for (index, tab) in TABS.iter().enumerate() {
         let (number, title) = (index + 1, tab.title_for(scene));
         let label: Line = if index == state.tab {
@@ -118,6 +120,10 @@ pub fn draw_tabs(canvas: &mut Canvas, row: Rect, scene: &Scene, state: &State) {
             format!(" {number} {title} ").fg(FAINT).into()
         } else if all_fit {
             vec![format!(" {number} ").fg(ACCENT), format!("{title} ").into()].into()
+        } else if names_fit && (tab.lack)(scene).is_some() {
+            format!(" {title} ").fg(FAINT).into()
+        } else if names_fit {
+            format!(" {title} ").into()
         } else {
             format!(" {number} ").fg(ACCENT).into()
         };

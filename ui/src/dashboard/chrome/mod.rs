@@ -2,7 +2,7 @@
 //!
 //! ```text
 //!  sparktop  api · pid 4242 · 4 processors · 00:42                    ● live 250ms
-//!  1 Overview  2 Processors  3 Sparks  4 Latency  5 Tasks  6 Counters   rate total
+//!  1 Overview  2 Processors  3 Sparks  4 Latency  5 Tasks  6 Timeline  …    rates
 //!  3/9 churn  The caption, on up to two lines
 //! ╭ the tab ─────────────────────────────────────────────────────────────────────╮
 //! ╰──────────────────────────────────────────────────────────────────────────────╯
@@ -62,7 +62,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, state: &mut State) {
     if state.lag_ns().is_some() {
         canvas.border = AMBER;
     }
-    TABS[state.tab].show(canvas, tab, &scene, state.list());
+    TABS[state.tab].show(canvas, tab, &scene, state);
     if let Some(pane) = &state.pane {
         pane::draw(canvas, output, pane);
     }
@@ -85,7 +85,8 @@ fn draw_without_frames(canvas: &mut Canvas, area: Rect, state: &mut State) {
 
 fn draw_overlay(canvas: &mut Canvas, area: Rect, state: &mut State) {
     let (setting, threads) = (state.setting(), state.shows_threads());
+    let bindings = super::timeline_keys::bindings(setting, state.shows_timeline());
     if let Some(window) = &mut state.overlay {
-        overlay::draw(canvas, area, window, setting, threads);
+        overlay::draw(canvas, area, window, &bindings, setting, threads);
     }
 }

@@ -5,7 +5,7 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 
-use crate::dashboard::keys::{THREAD_BINDINGS, bindings};
+use crate::dashboard::keys::{Binding, THREAD_BINDINGS};
 use crate::dashboard::state::{Action, Content, Overlay, Setting};
 use crate::dashboard::widgets::{Canvas, meter, text};
 use crate::look::palette::{ACCENT, AMBER, FAINT, GREEN, MUTED, RED};
@@ -14,12 +14,13 @@ pub fn draw(
     canvas: &mut Canvas,
     area: Rect,
     overlay: &mut Overlay,
+    bindings: &[&Binding],
     setting: Setting,
     threads: bool,
 ) {
     let wrapped = |line: &str| text::wrap(line, area.width - 3).into_iter().map(Line::from);
     let (title, lines) = match &overlay.content {
-        Content::Help => ("help", help(setting, threads)),
+        Content::Help => ("help", help(bindings, setting, threads)),
         Content::Dump(report) => ("dump", report.lines().flat_map(wrapped).collect()),
         Content::Output(lines) if lines.is_empty() => ("output", vec!["None so far.".into()]),
         Content::Output(lines) => ("output", lines.iter().flat_map(|it| wrapped(it)).collect()),
@@ -43,16 +44,17 @@ pub fn draw(
     canvas.lines(inner, lines.into_iter().skip(overlay.top));
 }
 
-fn help(setting: Setting, threads: bool) -> Vec<Line<'static>> {
+fn help(bindings: &[&Binding], setting: Setting, threads: bool) -> Vec<Line<'static>> {
     let entry = |term: &str, colour, meaning: &'static str| {
         Line::from(vec![format!("{term:<21}").fg(colour).bold(), meaning.into()])
     };
     let sample = |symbol: char| symbol.to_string().repeat(6);
-    let keys =
-        bindings(setting).chain(if threads { THREAD_BINDINGS } else { &[] }).map(|binding| {
+    let keys = bindings.iter().copied().chain(if threads { THREAD_BINDINGS } else { &[] }).map(
+        |binding| {
             let help = binding.meaning_in(setting).map_or(binding.help, |(_, help)| help);
             entry(binding.label, ACCENT, help)
-        });
+        },
+    );
     let mouse = [
         entry("Mouse", ACCENT, "Click tabs, titles, rows and hints; the wheel moves"),
         Line::default(),

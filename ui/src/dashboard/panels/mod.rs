@@ -17,4 +17,5 @@ pub mod site_table;
 pub mod spark_sites;
 pub mod thefts;
 pub mod thread_table;
+pub mod timeline;
 pub mod trend;

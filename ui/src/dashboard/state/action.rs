@@ -1,5 +1,6 @@
 //! What a user can do, whether by key or by mouse.
 
+use super::Travel;
 use crate::replay::Control;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +23,7 @@ pub enum Action {
     Slower,
     Faster,
     Move(Motion),
+    Travel(Travel),
     SortNext,
     SortReverse,
     SortBy(usize),

@@ -3,6 +3,7 @@
 mod action;
 mod history;
 mod list;
+mod view;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,9 +12,10 @@ pub use action::{Action, Edit, Motion};
 use history::History;
 pub use history::{Moment, TREND_POINTS};
 pub use list::{List, Sort};
+pub use view::{Events, Travel, View};
 
 use crate::output::Request;
-use crate::replay::Playback;
+use crate::replay::{Control, Playback};
 use crate::source::{Lapse, Pane, Update};
 
 /// The intervals that `+` and `-` step through.
@@ -34,6 +36,9 @@ pub struct State {
     pub playback: Option<Playback>,
     /// Present if we started the program.
     pub pane: Option<Pane>,
+    pub view: View,
+    /// The tab that shows the view.
+    timeline_tab: usize,
     /// One per tab.
     lists: Vec<List>,
     history: History,
@@ -73,7 +78,7 @@ pub enum Content {
 }
 
 impl State {
-    pub fn new(tabs: usize) -> Self {
+    pub fn new(tabs: usize, timeline_tab: usize) -> Self {
         Self {
             tab: 0,
             mode: Mode::Rate,
@@ -84,6 +89,8 @@ impl State {
             lapse: None,
             playback: None,
             pane: None,
+            view: View::default(),
+            timeline_tab,
             lists: vec![List::default(); tabs],
             history: History::default(),
             pinned: None,
@@ -133,6 +140,10 @@ impl State {
         self.moment().is_some_and(|moment| moment.shape.threads)
     }
 
+    pub fn shows_timeline(&self) -> bool {
+        self.tab == self.timeline_tab
+    }
+
     /// The current tab's table.
     pub fn list(&mut self) -> &mut List {
         &mut self.lists[self.tab]
@@ -171,6 +182,14 @@ impl State {
             Action::SwitchMode if self.mode == Mode::Rate => self.mode = Mode::Total,
             Action::SwitchMode => self.mode = Mode::Rate,
             Action::Fold => self.folded = !self.folded,
+            Action::Travel(Travel::ReplayHere) => {
+                return self.playback.map(|_| Request::Play(Control::To(self.view.cursor_ns())));
+            }
+            Action::Travel(travel) => self.view.travel(travel, self.playback.map(|it| it.now_ns)),
+            Action::Move(motion) if self.shows_timeline() && self.overlay.is_none() => {
+                self.view.move_by(motion);
+            }
+            Action::Filter if self.shows_timeline() => {}
             Action::Move(motion) => match &mut self.overlay {
                 Some(overlay) => overlay.top = motion.starting_at(overlay.top, overlay.page),
                 None => self.list().move_by(motion),

@@ -5,6 +5,7 @@ mod interaction;
 mod screens;
 mod shapes;
 mod sparks;
+mod timeline;
 
 use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::buffer::Buffer;
