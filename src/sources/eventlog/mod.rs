@@ -12,6 +12,8 @@ mod index;
 mod log;
 mod parser;
 mod problems;
+#[cfg(test)]
+mod tests;
 
 pub use facts::{About, Facts};
 pub use frames::FrameMaker;

@@ -4,6 +4,7 @@ mod arguments;
 mod attaching;
 mod daemon;
 mod dashboard;
+mod eventlogs;
 mod go;
 mod history;
 mod limits;
