@@ -33,6 +33,8 @@ pub(super) struct Capability {
     pub(super) leads_gc: bool,
     /// Whether it searches when it runs nothing. GHC does not say, and so counts as halted.
     pub(super) is_awake: Option<bool>,
+    /// How many of its threads wait for a stolen half or a thunk.
+    pub(super) waits: u32,
     /// Counts of events. [`Self::counts`] picks those that the log can vouch for.
     pub(super) counters: Counters,
     pub(super) sparks: SparkCounts,
@@ -59,6 +61,8 @@ impl Capability {
         self.counters.add(account, spent_ns);
         if let (State::Running, Some(run)) = (state, &self.running) {
             sites.add_busy(run.site, spent_ns);
+        } else if self.waits > 0 {
+            self.counters.add(SparksWait, spent_ns);
         }
     }
 
@@ -70,7 +74,12 @@ impl Capability {
             Event::RequestSequentialGc | Event::RequestParallelGc => return self.leads_gc = true,
             Event::Halt | Event::Rise => {
                 self.is_awake = Some(event == Event::Rise);
-                if event == Event::Rise { SleepExits } else { SleepHalts }
+                match event {
+                    // A cluster counts the time of such a nap as halted, but counts no halt.
+                    _ if self.waits > 0 => return,
+                    Event::Rise => SleepExits,
+                    _ => SleepHalts,
+                }
             }
             Event::StealTasks { victim, .. } => {
                 rob(&mut self.tasks_stolen_from, victim);
@@ -100,7 +109,7 @@ impl Capability {
         let fates = [SparksCreated, SparksDud, SparksOverflowed, SparksPruned, SparksFizzled];
         let mut counts = self.known(&[
             (facts.counts_tasks(), &[TasksSpawned, TasksCompleted, TasksRuns, TasksMigrations]),
-            (is_ours, &[TasksCancelled, TasksSteals, SleepHalts, SleepExits]),
+            (is_ours, &[TasksCancelled, TasksSteals, SleepHalts, SleepExits, SparksWaits, SparksWait]),
             (is_ours || facts.has_spark_events, &[SparksConverted, SparksStolen]),
             (facts.has_spark_fates, &fates),
             (facts.has_gc, &[GcCollections]),
@@ -148,6 +157,8 @@ impl Capability {
             // GHC preempts its threads, so a long run keeps nobody waiting.
             let held_ns = self.booked_ns.saturating_sub(run.began_ns);
             row.held_ns = (is_ours && held_ns >= SLICE_NS).then_some(held_ns);
+        } else if self.waits > 0 {
+            row.doing = Some(Doing::Wait);
         }
         if facts.counts_sparks() {
             row.gauges.set(Gauge::SparksRemaining, self.sparks.remaining);

@@ -119,7 +119,9 @@ impl FrameMaker {
                     Phase::Ready if self.is_sorted => (now, now.checked_sub(thread.since_ns)),
                     _ => (now, None),
                 };
-                if is_task && thread.phase != Phase::Suspended {
+                if thread.phase == Phase::Suspended {
+                    here.waits = here.waits.saturating_sub(1);
+                } else if is_task {
                     here.counters.add(Counter::TasksRuns, 1);
                     if let Some(wait_ns) = wait_ns {
                         _ = self.ready_wait.record(wait_ns);
@@ -132,6 +134,8 @@ impl FrameMaker {
             Event::StopThread { thread, status, .. } => {
                 let run = here.running.take().filter(|run| run.thread == thread);
                 if let Some(run) = run.filter(|_| is_ours && status == status::WAITS_FOR_SPARK) {
+                    here.waits = here.waits.saturating_add(1);
+                    here.counters.add(Counter::SparksWaits, 1);
                     return self.threads.enter(thread, Phase::Suspended, run.began_ns);
                 }
                 if let Some(run) = run.filter(|run| run.is_task) {

@@ -37,7 +37,7 @@ fn a_trace_gives_the_figures_of_the_run_itself() {
     assert_eq!((read.source.pid, read.processors.len()), (own.source.pid, 3));
     let names = "tasks.spawned tasks.completed tasks.cancelled tasks.alive tasks.runs \
         tasks.migrations sparks.created sparks.converted sparks.stolen sparks.fizzled \
-        sparks.inlined sparks.remaining sleep.exits trace.events trace.dropped";
+        sparks.inlined sparks.remaining sparks.waits sleep.exits trace.events trace.dropped";
     for name in names.split(' ') {
         assert_eq!(read.get(name), Some(own.get(name).unwrap()), "{name}");
     }
