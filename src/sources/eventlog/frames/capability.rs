@@ -109,7 +109,10 @@ impl Capability {
         let fates = [SparksCreated, SparksDud, SparksOverflowed, SparksPruned, SparksFizzled];
         let mut counts = self.known(&[
             (facts.counts_tasks(), &[TasksSpawned, TasksCompleted, TasksRuns, TasksMigrations]),
-            (is_ours, &[TasksCancelled, TasksSteals, SleepHalts, SleepExits, SparksWaits, SparksWait]),
+            (
+                is_ours,
+                &[TasksCancelled, TasksSteals, SleepHalts, SleepExits, SparksWaits, SparksWait],
+            ),
             (is_ours || facts.has_spark_events, &[SparksConverted, SparksStolen]),
             (facts.has_spark_fates, &fates),
             (facts.has_gc, &[GcCollections]),

@@ -38,6 +38,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, kind: LatencyKind) {
         Some(distribution) if landmarks.is_some() => {
             draw_bars(canvas, bars, &distribution, decades.clone())
         }
+        Some(_) if kind == LatencyKind::GcPause => canvas.centre(bars, "no collection".fg(MUTED)),
         Some(_) => canvas.centre(bars, "no poll was timed".fg(MUTED)),
         None => canvas.centre(bars, ABSENT.fg(MUTED)),
     }
