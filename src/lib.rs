@@ -15,6 +15,8 @@
 #[cfg(feature = "tools")]
 mod daemon;
 mod environment;
+#[cfg(feature = "tools")]
+mod export;
 mod finally;
 mod lock;
 mod publish;

@@ -2,8 +2,12 @@
 //! the binary pins the library's version.
 
 pub use crate::daemon::{Daemon, History, store};
-pub use crate::runtime::{MAX_PROCESSORS, TALLY_INTERVALS, TRACE_VARIABLE, check_environment};
+pub use crate::export::perfetto::PerfettoWriter;
+pub use crate::runtime::{
+    MAX_PROCESSORS, TALLY_INTERVALS, TRACE_VARIABLE, check_environment, trace_path,
+};
 pub use crate::sources::eventlog;
+pub use crate::sources::ghc;
 pub use crate::sources::go;
 pub use crate::sources::job::job_members;
 pub use crate::sources::neighbours::{Neighbour, neighbours};

@@ -32,4 +32,4 @@ pub use hints::{Labelled, checkpoint, label, no_preempt, yield_now};
 pub use spark::{Thunk, join};
 pub use task::{JoinError, JoinHandle};
 #[cfg(feature = "tools")]
-pub use tracing::TRACE_VARIABLE;
+pub use tracing::{TRACE_VARIABLE, trace_path};

@@ -52,7 +52,7 @@ fn size(text: &str) -> Option<u64> {
 /// A variable reaches every cluster and child process, so there a file that exists is only a warning.
 pub(crate) fn start(settings: &Settings) -> Result<Option<Trace>, BuildError> {
     let Some(request) = &settings.trace else { return Ok(None) };
-    let path = expand(&request.pattern, &settings.name);
+    let path = trace_path(&request.pattern, process::id(), &settings.name);
     let started = Trace::start(Plan {
         path: path.clone(),
         limit: request.limit,
@@ -75,11 +75,11 @@ pub(crate) fn start(settings: &Settings) -> Result<Option<Trace>, BuildError> {
 }
 
 /// `%p` is the pid, `%n` the name, and `%%` a percent sign.
-fn expand(pattern: &Path, name: &str) -> PathBuf {
+pub fn trace_path(pattern: &Path, pid: u32, name: &str) -> PathBuf {
     let Some(pattern) = pattern.to_str() else { return pattern.to_owned() };
     // A name must not lead to another folder.
     let name = name.replace(|it: char| it == '/' || it.is_control(), "_").replace("..", "__");
-    let pid = process::id().to_string();
+    let pid = pid.to_string();
     let parts = pattern.split("%%").map(|part| part.replace("%p", &pid).replace("%n", &name));
     Vec::from_iter(parts).join("%").into()
 }
@@ -147,7 +147,10 @@ mod tests {
     #[test]
     fn a_name_stays_within_the_file_s_name() {
         let expected = format!("/t/{}-___a_%p.100%p", process::id());
-        assert_eq!(expand("/t/%p-%n.100%%p".as_ref(), "../a\n%p"), Path::new(&expected));
+        assert_eq!(
+            trace_path("/t/%p-%n.100%%p".as_ref(), process::id(), "../a\n%p"),
+            Path::new(&expected)
+        );
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 mod cgroup;
 pub mod eventlog;
+pub mod ghc;
 pub mod go;
 pub(crate) mod job;
 pub(crate) mod neighbours;

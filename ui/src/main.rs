@@ -24,7 +24,7 @@ use error::Error;
 use look::Look;
 
 fn main() -> ExitCode {
-    if let Some(status) = source::sieve::run_if_asked() {
+    if let Some(status) = source::run_helper_if_asked() {
         return status;
     }
     run().unwrap_or_else(|error| {

@@ -83,6 +83,11 @@ impl<R: Read> Parser<R> {
         self.bytes.offset()
     }
 
+    /// The latest time so far, that of unknown events included.
+    pub fn latest_ns(&self) -> u64 {
+        self.tally.latest_ns
+    }
+
     /// The stream, for a caller that has to drain it.
     pub fn into_inner(self) -> R {
         self.bytes.input

@@ -102,7 +102,10 @@ impl When {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Target {
+    /// A row for each processor of each frame
     Csv,
+    /// Chrome's JSON trace format, for ui.perfetto.dev
+    Perfetto,
 }
 
 fn speed(text: &str) -> Result<f64, String> {

@@ -20,10 +20,12 @@ pub struct Run {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Runtime {
-    /// Go's scheduler for a Go binary or `go run`, else the kernel's view
+    /// The scheduler of a Go or Haskell binary, or of `go run`, else the kernel's view
     Auto,
     /// Go's scheduler, also behind a script or another wrapper
     Go,
+    /// GHC's eventlog, also behind a wrapper; the program must have been linked with it
+    Ghc,
     /// The kernel's view of its threads
     Os,
 }

@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use sparktop::Frame;
+use sparktop::tools::PerfettoWriter;
 use sparktop::tools::recording::{CsvWriter, Reader};
 
 use super::recordings::{covered_ms, unless_stopped};
@@ -28,6 +29,7 @@ pub fn run(
     let export = Export { input: input.clone(), path, overwrite };
     let notes = unless_stopped(console, move || match target {
         Target::Csv => export.csv(),
+        Target::Perfetto => export.perfetto(),
     })?;
     notes.iter().flatten().for_each(|note| console.report(input.warning(note)));
     Ok(())
@@ -49,6 +51,25 @@ impl Export {
             }
             table.finish()
         })
+    }
+
+    fn perfetto(&self) -> Result<Vec<String>, Error> {
+        let (reader, mut note) = (self.input.open()?, None);
+        let log = reader.eventlog();
+        if log.is_some() && self.input.zone().is_some() {
+            return Err(Error::Usage("a trace goes to Perfetto whole; leave out the times".into()));
+        }
+        let notes = self.frames(reader, |output, frames| {
+            let mut writer = match log {
+                Some(log) => PerfettoWriter::of_trace(output, log)?,
+                None => PerfettoWriter::of_frames(output)?,
+            };
+            for frame in frames {
+                writer.frame(&frame)?;
+            }
+            writer.finish().map(|it| note = it)
+        })?;
+        Ok(notes.into_iter().chain(note).collect())
     }
 
     fn frames(

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 pub use attached::Attached;
 use crossbeam_channel::Receiver;
-pub use run::{Launched, go::sieve};
+pub use run::{Launched, run_helper_if_asked};
 pub use sampled::Sampled;
 use sparktop::Frame;
 pub use workload::RunningWorkload;

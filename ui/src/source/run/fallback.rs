@@ -21,6 +21,8 @@ pub struct Fallback {
     links: Vec<LinkId>,
     interval: Duration,
     started: Instant,
+    /// Why there is no better view.
+    note: Option<String>,
 }
 
 impl Fallback {
@@ -28,12 +30,20 @@ impl Fallback {
         pid: u32,
         started: Instant,
         interval: Duration,
+        note: Option<String>,
         links: &Links,
     ) -> Result<Self, OsError> {
         let sampler = OsSampler::of_child(pid, started)?;
         let (chain, wrapped) = (Vec::new(), None);
-        let mut this =
-            Self { chain, wrapped, has_unwrapped: false, links: Vec::new(), interval, started };
+        let mut this = Self {
+            chain,
+            wrapped,
+            has_unwrapped: false,
+            links: Vec::new(),
+            interval,
+            started,
+            note,
+        };
         this.descend(sampler, links);
         Ok(this)
     }
@@ -57,7 +67,8 @@ impl Fallback {
 
     pub fn sample(&mut self, roster: &mut Roster, links: &Links) {
         let Some((link, sampler)) = self.chain.last_mut() else { return };
-        let (link, frame) = (*link, sampler.sample());
+        let (link, mut frame) = (*link, sampler.sample());
+        frame.notes.extend(self.note.clone());
         let wrapped = sampler.wrapped_program();
         // The same child twice over is no passing command of a script.
         let settled =

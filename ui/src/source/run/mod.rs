@@ -5,8 +5,11 @@
 
 mod child;
 mod fallback;
-pub mod go;
+mod ghc;
+mod go;
+mod helper;
 mod links;
+mod program;
 mod roster;
 mod supervisor;
 mod transcript;
@@ -14,7 +17,7 @@ mod transcript;
 use std::io::{self, IsTerminal};
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitCode, Stdio};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -36,11 +39,17 @@ use crate::console::{Console, Diversion, spawn};
 use crate::error::Error;
 use crate::files;
 
+/// Does the work of one of the processes that empty a program's pipes, if this is one.
+pub fn run_helper_if_asked() -> Option<ExitCode> {
+    go::sieve::run_if_asked().or_else(ghc::drain::run_if_asked)
+}
+
 pub struct Launched {
     news: Receiver<News>,
     orders: Sender<Order>,
     supervisor: JoinHandle<Ending>,
     trace: Option<PathBuf>,
+    warnings: Receiver<String>,
     _signals: Diversion,
 }
 
@@ -60,6 +69,15 @@ impl Launched {
         })?;
         let mut command = run.command();
         let plan = Plan::make(run.runtime, &mut command, interval);
+        let (warn, warnings) = unbounded();
+        let (logging, note) = match ghc::Plan::make(run.runtime, &command, interval) {
+            Ok(Some(plan)) => {
+                let logging = ghc::Logging::open(plan, &mut command, interval, trace.clone())?;
+                (Some(logging), Some(ghc::LATE.to_owned()))
+            }
+            Ok(None) => (None, None),
+            Err(hint) => (None, Some(hint)),
+        };
         let (mut links, socket) = Links::open()?;
         command.env(Rendezvous::VARIABLE, socket);
         command.envs(trace.iter().map(|file| (TRACE_VARIABLE, file)));
@@ -78,11 +96,12 @@ impl Launched {
             move |exit| drop(orders.send(Order::Exited(exit)))
         })?;
         tracing.map_or(Ok(()), |tracing| tracing.listen(child.id(), &mut links))?;
-        let fallback = Fallback::new(child.id(), started, interval, &links);
+        logging.map_or(Ok(()), |logging| logging.listen(child.id(), &mut links, warn))?;
+        let fallback = Fallback::new(child.id(), started, interval, note, &links);
         let roster = Roster::new(interval, tell);
         let supervisor = Supervisor::new(child, links, roster, fallback, transcript, ordered);
         let supervisor = spawn("supervisor", move || supervisor.run())?;
-        Ok(Self { news, orders, supervisor, trace, _signals })
+        Ok(Self { news, orders, supervisor, trace, warnings, _signals })
     }
 }
 
@@ -140,6 +159,7 @@ impl Source for Launched {
             failure: Some(Error::Failed("stopped by a panic".to_owned())),
             ..Ending::default()
         });
+        ending.warnings.extend(self.warnings.try_iter());
         if self.trace.is_some_and(|file| !file.exists() && !file.to_string_lossy().contains('%')) {
             ending
                 .warnings

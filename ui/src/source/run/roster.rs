@@ -150,7 +150,7 @@ impl Roster {
         }
     }
 
-    fn show(&mut self, link: LinkId) {
+    pub fn show(&mut self, link: LinkId) {
         if self.shown.replace(link) != Some(link) {
             let frame = Arc::clone(&self.clusters[&link].latest);
             self.tell(News::Turn(Update { frame, caption: self.caption() }));

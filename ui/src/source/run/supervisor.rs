@@ -32,8 +32,9 @@ pub struct Supervisor {
     child: Child,
     links: Links,
     roster: Roster,
-    /// `None` once a scheduler has spoken.
+    /// `None` once a scheduler has taken its place.
     fallback: Option<Result<Fallback, OsError>>,
+    has_heard_scheduler: bool,
     transcript: Option<Transcript>,
     orders: Receiver<Order>,
     /// Whether the dashboard stays up when the program is over, to show how it ended.
@@ -58,6 +59,7 @@ impl Supervisor {
             links,
             roster,
             fallback,
+            has_heard_scheduler: false,
             transcript,
             orders,
             stays,
@@ -88,6 +90,9 @@ impl Supervisor {
             }
         }
         self.hear_the_rest();
+        if self.has_heard_scheduler {
+            self.dismiss_fallback();
+        }
         self.refresh_fallback();
         let (failure, is_urgent) = (self.child.failure(), self.is_urgent);
         let mut ending = Ending { failure, is_urgent, ..self.roster.ending() };
@@ -103,10 +108,24 @@ impl Supervisor {
     }
 
     fn hear(&mut self, link: LinkId, heard: Heard) {
-        if let Some(Ok(fallback)) = self.fallback.take_if(|_| matches!(heard, Heard::Frame(_))) {
-            fallback.dismiss(&mut self.roster);
+        let Heard::Frame(frame) = &heard else { return self.roster.hear(link, heard) };
+        // An eventlog may be silent for long, so the kernel's view stays beside it.
+        let is_log = frame.source.runtime == "ghc";
+        let has_ended = frame.last && frame.source.pid == Some(self.child.id());
+        if !is_log || has_ended {
+            self.dismiss_fallback();
         }
         self.roster.hear(link, heard);
+        let is_first = !std::mem::replace(&mut self.has_heard_scheduler, true);
+        if is_log && (is_first || has_ended) && self.roster.has(link) {
+            self.roster.show(link);
+        }
+    }
+
+    fn dismiss_fallback(&mut self) {
+        if let Some(Ok(fallback)) = self.fallback.take() {
+            fallback.dismiss(&mut self.roster);
+        }
     }
 
     fn refresh_fallback(&mut self) {

@@ -7,33 +7,23 @@ mod plan;
 mod processes;
 pub mod sieve;
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Read};
-use std::net::Shutdown;
+use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::{Command, Stdio};
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
 
 use sparktop::tools::parse_frame;
 
 pub use self::plan::Plan;
 use self::processes::Processes;
+use super::helper::listen;
 use super::links::Links;
-use crate::console::spawn;
 use crate::error::Error;
-use crate::source::known::PULSE;
 
 /// The sieve of a program that is about to start.
 pub struct Tracing {
     plan: Plan,
     socket: UnixStream,
-}
-
-/// Dropping it asks the sieve for all that the program has written so far.
-struct Listening {
-    socket: UnixStream,
-    ended: Arc<OnceLock<Instant>>,
 }
 
 impl Tracing {
@@ -49,7 +39,6 @@ impl Tracing {
                 .stderr(stderr)
                 .spawn()?;
             socket.read_exact(&mut [0])?;
-            socket.set_read_timeout(Some(PULSE))?;
             command.stderr(input);
             io::Result::Ok(Self { plan, socket })
         };
@@ -59,33 +48,11 @@ impl Tracing {
     /// Feeds the frames to `links` until they are closed.
     pub fn listen(self, child: u32, links: &mut Links) -> Result<(), Error> {
         let Some(feed) = links.feed() else { return Ok(()) };
-        let socket = self.socket.try_clone().map_err(Error::cannot("read the Go trace"))?;
-        let ended = Arc::default();
-        links.hold(Listening { socket, ended: Arc::clone(&ended) });
-        let processes = Processes::new(self.plan, child, feed);
-        spawn("go", move || read(self.socket, processes, &ended)).map(drop)
+        let mut processes = Processes::new(self.plan, child, feed);
+        listen(self.socket, sieve::PATIENCE, links, move |line| {
+            line.into_iter().flat_map(parse_frame).for_each(|frame| processes.hear(frame));
+            processes.retire_ended();
+        })
+        .map_err(Error::cannot("read the Go trace"))
     }
-}
-
-impl Drop for Listening {
-    fn drop(&mut self) {
-        self.ended.get_or_init(Instant::now);
-        let _ = self.socket.shutdown(Shutdown::Write);
-    }
-}
-
-fn read(socket: UnixStream, mut processes: Processes, ended: &OnceLock<Instant>) {
-    let (mut socket, mut line) = (BufReader::new(socket), Vec::new());
-    let patience = sieve::PATIENCE + Duration::from_secs(1);
-    while ended.get().is_none_or(|ended| ended.elapsed() < patience) {
-        match socket.read_until(b'\n', &mut line) {
-            Ok(1..) => parse_frame(&std::mem::take(&mut line)).into_iter().for_each(|frame| {
-                processes.hear(frame);
-            }),
-            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-            Ok(0) | Err(_) => break,
-        }
-        processes.retire_ended();
-    }
-    processes.finish();
 }

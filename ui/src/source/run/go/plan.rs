@@ -1,14 +1,14 @@
 //! Whether a command is to be traced, and how its trace is turned on.
 
 use std::env;
-use std::ffi::{OsStr, OsString};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::ffi::OsStr;
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
 use sparktop::tools::go::is_go_binary;
 
+use super::super::program::{find, insert};
 use crate::cli::Runtime;
 
 pub struct Plan {
@@ -24,7 +24,8 @@ impl Plan {
     /// Changes `command` so that it writes a trace, or gives `None` and leaves it alone.
     pub fn make(runtime: Runtime, command: &mut Command, interval: Duration) -> Option<Self> {
         let program = Path::new(command.get_program());
-        let is_go = runtime != Runtime::Os && find(program).is_some_and(|it| is_go_binary(&it));
+        let is_go = matches!(runtime, Runtime::Auto | Runtime::Go)
+            && find(program).is_some_and(|it| is_go_binary(&it));
         let name = program.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let is_tool = is_go && name == "go";
         let run_flags = is_tool.then(|| place_for_exec(command)).flatten();
@@ -41,24 +42,12 @@ impl Plan {
         match run_flags.zip(settings.to_str().filter(|it| !it.contains('\''))) {
             // The compiler is a Go program too, and the build cache would keep its trace.
             Some((place, settings)) => {
-                insert(command, place, format!("-exec=env 'GODEBUG={settings}'").into());
+                insert(command, place, [format!("-exec=env 'GODEBUG={settings}'").into()]);
             }
             None => _ = command.env("GODEBUG", settings),
         }
         Some(Self { period: Duration::from_millis(ms), is_users_own: false, child_name })
     }
-}
-
-/// The file that starting `program` would run.
-fn find(program: &Path) -> Option<PathBuf> {
-    if program.as_os_str().as_encoded_bytes().contains(&b'/') {
-        return Some(program.to_owned());
-    }
-    let can_run = |path: &PathBuf| {
-        path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
-    };
-    let folders = env::var_os("PATH").unwrap_or_else(|| "/bin:/usr/bin".into());
-    env::split_paths(&folders).map(|folder| folder.join(program)).find(can_run)
 }
 
 /// As in the runtime, the last setting counts.
@@ -81,13 +70,6 @@ fn place_for_exec(command: &Command) -> Option<usize> {
         || env::var("GOFLAGS").is_ok_and(|flags| flags.contains("-exec"));
     let verb = past_folder(0);
     (words.get(verb)? == "run" && !has_exec).then(|| past_folder(verb + 1).min(words.len()))
-}
-
-fn insert(command: &mut Command, place: usize, word: OsString) {
-    let mut words = Vec::from_iter(command.get_args().map(OsStr::to_owned));
-    words.insert(place, word);
-    *command = Command::new(command.get_program());
-    command.args(words);
 }
 
 #[cfg(test)]

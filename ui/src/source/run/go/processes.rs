@@ -104,9 +104,11 @@ impl Processes {
         };
         self.watched.extract_if(.., has_ended).for_each(|(_, watched)| watched.finish());
     }
+}
 
-    pub fn finish(self) {
-        self.watched.into_values().for_each(Watched::finish);
+impl Drop for Processes {
+    fn drop(&mut self) {
+        std::mem::take(&mut self.watched).into_values().for_each(Watched::finish);
     }
 }
 

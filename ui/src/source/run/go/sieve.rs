@@ -9,7 +9,6 @@ use std::io::{self, Write};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::process::{self, ExitCode};
-use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
@@ -17,9 +16,10 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionread, read, retry_on_intr, write};
 use rustix::stdio::{stderr, stdin, stdout};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use sparktop::Frame;
 use sparktop::tools::go::Filter;
+
+use super::super::helper::detach;
 
 /// The first argument that makes this binary the sieve, and the two that can follow.
 pub const ARGUMENT: &str = "--internal-go-sieve";
@@ -57,12 +57,7 @@ struct Sieve {
 }
 
 fn run(keeps_trace: bool) -> io::Result<()> {
-    // What is meant for the program or for sparktop must not end this before them.
-    let _ = rustix::process::setsid();
-    for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2] {
-        signal_hook::flag::register(signal, Arc::default())?;
-    }
-    let mut socket = UnixStream::from(stdout().try_clone_to_owned()?);
+    let mut socket = detach()?;
     socket.write_all(b"\n")?;
     let ((writer, unwritten), (frames, unsent)) = (bounded(1), bounded(BACKLOG));
     let writing = thread::Builder::new().spawn(move || write_own(&unwritten))?;

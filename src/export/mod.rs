@@ -1,0 +1,3 @@
+//! Traces and frames in the formats of other tools.
+
+pub mod perfetto;

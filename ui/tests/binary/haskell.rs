@@ -1,0 +1,184 @@
+//! Haskell programs under `run`. All are one module, linked in different ways.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+
+use rustix::process::Signal;
+use serde_json::Value;
+use sparktop::tools::ghc::{GhcBinary, RtsOptions};
+use tempfile::{TempDir, tempdir};
+
+use crate::piped::{Ended, Piped, command, run};
+use crate::{BINARY, eventually, send, wait_for_text};
+
+const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/binary/Watched.hs");
+const FIB: &str = "196418\n";
+const WAYS: [(&str, &str); 6] = [
+    ("logged", "-eventlog -threaded -optl-s"),
+    ("shared", "-eventlog -threaded -rtsopts -dynamic"),
+    ("variable", "-eventlog -rtsopts=ignore -dynamic"),
+    ("plain", "-dynamic"),
+    ("none", "-eventlog -rtsopts=none -dynamic"),
+    ("deaf", "-eventlog -rtsopts=ignoreAll -dynamic"),
+];
+
+/// A folder with a program for each of the [`WAYS`]. GHC builds only what is out of date.
+static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("haskell programs");
+    fs::create_dir_all(&folder).unwrap();
+    for (name, flags) in WAYS {
+        let objects = if flags.contains("-dynamic") { "dynamic" } else { "static" };
+        let mut ghc = Command::new("ghc");
+        ghc.args(["-v0", SOURCE, "-outputdir", objects, "-o", name]).args(flags.split(' '));
+        assert!(ghc.current_dir(&folder).status().unwrap().success());
+    }
+    folder
+});
+
+/// `run` in a folder of its own, which has the programs in `PATH` and temporary files in `tmp`.
+fn watch(arguments: &str) -> (Command, TempDir) {
+    let folder = tempdir().unwrap();
+    fs::create_dir(folder.path().join("tmp")).unwrap();
+    let mut command = command(&format!("run --format json --interval 20ms {arguments}"));
+    command.env("PATH", format!("{}:/usr/bin:/bin", BUILT.display()));
+    command.env("TMPDIR", folder.path().join("tmp")).current_dir(&folder);
+    (command, folder)
+}
+
+fn frames(ended: &Ended, runtime: &str) -> Vec<Value> {
+    let frames = ended.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    frames.filter(|it| it["source"]["runtime"] == runtime).collect()
+}
+
+fn last_frames(ended: &Ended) -> Vec<Value> {
+    frames(ended, "ghc").into_iter().filter(|it| it["last"] == true).collect()
+}
+
+fn wait_until_tidy(folder: &TempDir) {
+    let left = || fs::read_dir(folder.path().join("tmp")).unwrap().flatten();
+    let is_inlet = |it: &fs::DirEntry| it.file_name().to_string_lossy().contains("ghc");
+    eventually(|| left().find(is_inlet).map_or(Ok(()), |it| Err(format!("{it:?} is left"))));
+}
+
+#[test]
+fn a_wrapper_gets_the_users_options_and_ours_and_may_write_anything() {
+    let folder = tempfile::Builder::new().prefix("with space").tempdir().unwrap();
+    let mut command = command("run --runtime ghc --format json -- /bin/sh -c");
+    command.arg("set -- $GHCRTS; echo $# $1 $2 >&2; head -c 999999 /dev/zero > ${3#-ol}; exit 7");
+    let ended = Piped::start(command.env("GHCRTS", "-N2").env("TMPDIR", folder.path())).end();
+    assert!(ended.stderr.starts_with("3 -N2 -l\n") && ended.status == Some(7), "{ended:?}");
+    assert!(ended.stderr.contains("it is not an eventlog"), "{ended:?}");
+    assert!(run("run --runtime ghc /bin/true").stderr.contains("no eventlog came"));
+    assert_eq!(GhcBinary::inspect(Path::new(BINARY)), None);
+}
+
+#[test]
+#[ignore = "needs GHC"]
+fn a_program_is_known_by_its_file() {
+    use RtsOptions::{Anywhere, Nowhere, Variable};
+
+    let known = WAYS.map(|(name, _)| GhcBinary::inspect(&BUILT.join(name)).unwrap());
+    assert_eq!(known.map(|it| it.has_eventlog), [true, true, true, false, true, true]);
+    if cfg!(target_arch = "x86_64") {
+        let options = [Anywhere, Anywhere, Variable, Anywhere, Nowhere, Nowhere];
+        assert_eq!(known.map(|it| it.options), options);
+    }
+}
+
+#[test]
+#[ignore = "needs GHC"]
+fn frames_come_while_it_runs_and_the_last_is_that_of_the_whole_log() {
+    let (mut command, folder) = watch("--trace t -- logged variable sparks flood wait flood");
+    let mut watched = Piped::start(command.env("GHCRTS", "-N2 -s").stdin(Stdio::piped()));
+    for wanted in ["\"tasks.runs\"", "GHC's events come late"] {
+        wait_for_text(wanted, 1, || watched.stdout.text());
+    }
+    drop(watched.child.stdin.take());
+    let ended = watched.end();
+    assert!(ended.stderr.starts_with("Just \"-N2 -s") && ended.status == Some(0), "{ended:?}");
+    let frames = frames(&ended, "ghc");
+    for pair in frames.windows(2) {
+        assert_eq!(pair[0]["source"], pair[1]["source"]);
+        assert!(pair[0]["elapsed_ns"].as_u64() <= pair[1]["elapsed_ns"].as_u64());
+        for (name, before) in pair[0]["total"].as_object().unwrap() {
+            assert!(before.as_u64() <= pair[1]["total"][name].as_u64(), "{name} fell: {pair:?}");
+        }
+    }
+    let (last, file) = (frames.last().unwrap(), folder.path().join("t"));
+    let reported = run(&format!("report --format json {}", file.display())).stdout;
+    let reported: Value = serde_json::from_str(&reported).unwrap();
+    assert_eq!((&last["total"], &last["gauges"]), (&reported["total"], &reported["gauges"]));
+    assert!(last["last"] == true && last["source"]["name"] == "logged", "{last}");
+    let own = ["converted", "overflowed", "dud", "pruned", "fizzled"]
+        .map(|fate| format!("{} {fate}", last["total"][format!("sparks.{fate}")]));
+    assert!(ended.stderr.contains(&own.join(", ").replace("pruned", "GC'd")), "{own:?} {ended:?}");
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o077, 0);
+    wait_until_tidy(&folder);
+}
+
+#[test]
+#[ignore = "needs GHC"]
+fn a_program_that_cannot_log_runs_once_and_unharmed_with_a_hint() {
+    for (words, hint) in [
+        ("plain", "link it with -eventlog"),
+        ("--runtime ghc env plain", "link it with -eventlog"),
+        ("none", "link it with -rtsopts"),
+        ("deaf", "link it with -rtsopts"),
+        ("logged +RTS -l -olmine -RTS", "use --trace"),
+    ] {
+        let (mut command, _folder) = watch(&format!("{words} variable sparks"));
+        let ended = Piped::start(&mut command).end();
+        let own = format!("Nothing\n{FIB}{}", crate::SUMMARY);
+        assert!(ended.stderr.starts_with(&own) && ended.stderr.contains(hint), "{ended:?}");
+        assert!(ended.status == Some(0) && !frames(&ended, "os").is_empty(), "{ended:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs GHC"]
+fn children_are_unharmed_and_those_that_inherit_the_variable_are_watched_apart() {
+    for (words, logs) in [("shared !plain !logged", 1), ("variable !logged !shared", 3)] {
+        let (mut command, folder) = watch(words);
+        let ended = Piped::start(&mut command).end();
+        assert!(ended.stderr.starts_with(&FIB.repeat(2)) && ended.status == Some(0), "{ended:?}");
+        assert!(last_frames(&ended).len() == logs && !ended.stderr.contains("whole"), "{ended:?}");
+        wait_until_tidy(&folder);
+    }
+}
+
+#[test]
+#[ignore = "needs GHC"]
+fn a_log_that_the_user_asked_for_is_still_written() {
+    let (mut command, folder) = watch("logged sparks +RTS -lf");
+    assert_eq!(last_frames(&Piped::start(&mut command).end()).len(), 1);
+    assert!(fs::read(folder.path().join("logged.eventlog")).unwrap().ends_with(b"\xff\xff"));
+}
+
+#[test]
+#[ignore = "needs GHC"]
+fn the_program_and_its_later_children_go_on_whatever_becomes_of_sparktop() {
+    for signal in [Signal::STOP, Signal::KILL] {
+        let (mut command, folder) = watch("variable ready wait flood !logged flood survived");
+        let mut watched = Piped::start(command.stdin(Stdio::piped()));
+        wait_for_text("ready", 1, || watched.stderr.text());
+        send(watched.child.id(), signal);
+        drop(watched.child.stdin.take());
+        wait_for_text(&format!("ready\n{FIB}survived\n"), 1, || watched.stderr.text());
+        drop((watched, folder));
+    }
+}
+
+#[test]
+#[ignore = "needs GHC"]
+fn a_killed_program_leaves_what_it_had_flushed_and_a_warning() {
+    let (mut command, _folder) = watch("logged flood ready wait");
+    let watched = Piped::start(command.stdin(Stdio::piped()));
+    wait_for_text("ready", 1, || watched.stderr.text());
+    send(watched.child.id(), Signal::TERM);
+    let ended = watched.end();
+    assert!(ended.status == Some(143) && ended.stderr.contains("is cut off"), "{ended:?}");
+    assert!(last_frames(&ended)[0]["total"]["tasks.runs"].as_u64() > Some(1000), "{ended:?}");
+}
