@@ -5,7 +5,7 @@ use ratatui::style::Color;
 use sparktop::tools::timeline::{Activity, Tally};
 
 use crate::dashboard::widgets::Canvas;
-use crate::look::palette::{AMBER, FAINT, GREEN, LOAD, PINK, VIOLET};
+use crate::look::palette::{AMBER, GREEN, LOAD, MUTED, PINK, VIOLET};
 
 const BLOCKS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const SHADES: [char; 3] = ['░', '▒', '▓'];
@@ -16,24 +16,23 @@ pub fn look(activity: Activity, fill: f64) -> (char, Color) {
     match activity {
         Activity::Running => (pick(&BLOCKS), GREEN),
         Activity::Spark => (pick(&SHADES), VIOLET),
-        Activity::Gc => (if fill < 0.5 { '▖' } else { '▚' }, PINK),
+        Activity::Gc => (if fill < 0.5 { '▖' } else { '═' }, PINK),
         Activity::Searching => ('╍', AMBER),
-        Activity::Halted => ('·', FAINT),
+        Activity::Halted => ('·', MUTED),
     }
 }
 
 /// The area's height stands for the time of so many `lanes`.
 pub fn draw(canvas: &mut Canvas, area: Rect, tallies: &[Tally], edges: &[u64], lanes: usize) {
     for ((x, tally), cell) in (area.x..).zip(tallies).zip(edges.windows(2)) {
-        // Stand-ins add to the time that there is.
-        let spent: f64 = tally.spent_ns.iter().map(|&ns| ns as f64).sum();
-        let whole = ((cell[1] - cell[0]) as f64 * lanes as f64).max(spent).max(1.0);
+        // The work of stand-ins can exceed the time of the processors.
+        let whole = ((cell[1] - cell[0]) as f64 * lanes as f64).max(tally.busy_ns().max(1) as f64);
         let heights = tally.spent_ns.map(|ns| ns as f64 / whole * f64::from(area.height));
         for row in 0..area.height {
             let Some((activity, fill)) = band(heights, row) else { continue };
             let (mut symbol, mut colour) = look(activity, fill);
             if activity == Activity::Running {
-                colour = LOAD.at((f64::from(row) + fill) / f64::from(area.height) * 0.6);
+                colour = LOAD.at(0.35 + (f64::from(row) + fill) / f64::from(area.height) * 0.3);
             }
             // Lanes of one row would run into each other.
             if area.height == 1 && symbol == '█' {
