@@ -22,6 +22,8 @@ mod lock;
 mod publish;
 mod runtime;
 #[cfg(feature = "tools")]
+mod sim;
+#[cfg(feature = "tools")]
 mod sources;
 #[cfg_attr(not(feature = "tools"), allow(dead_code, reason = "the tools read the rest"))]
 mod stats;

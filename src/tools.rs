@@ -38,3 +38,8 @@ pub use crate::trace::event::{self, Event};
 pub mod timeline {
     pub use crate::timeline::{Activity, Builder, Chart, Coarse, Place, Stretch, Tally, Timeline};
 }
+
+/// The simulator.
+pub mod sim {
+    pub use crate::sim::*;
+}

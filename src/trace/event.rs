@@ -46,7 +46,7 @@ impl<'a> Field<'a> for &'a [u8] {
 pub(crate) const LONGEST_TEXT: usize = 60_000;
 
 /// One spark pool's counts since the start, in the order of the file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 #[allow(missing_docs, reason = "they are the counters of the same names")]
 pub struct SparkCounts {
     pub created: u64,
@@ -218,6 +218,9 @@ events! {
     418 "sparktop: the outside thread begins to wait" OutsiderWaits,
     419 "sparktop: the outside thread goes on" OutsiderResumes,
     420 "sparktop: wake an outside thread" WakeOutsider { outsider: u32 },
+    421 "sparktop: the simulated machine" Machine { text: &'a [u8] },
+    422 "sparktop: a simulated thread asks for data" Fetch { thread: u32, from: u16 },
+    423 "sparktop: that data arrives" Reply { thread: u32, from: u16 },
 }
 
 /// The ids that only GHC writes, and that our header leaves out.

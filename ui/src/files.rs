@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use sparktop::tools::eventlog::{EventLog, EventLogError};
@@ -15,6 +16,10 @@ use crate::error::Error;
 
 pub fn is_standard_stream(path: &Path) -> bool {
     path == Path::new("-")
+}
+
+pub fn wants_compression(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("zst"))
 }
 
 pub fn create(path: &Path, overwrite: bool) -> Result<File, Error> {
@@ -78,6 +83,19 @@ impl Input {
         })
     }
 
+    pub fn file(path: PathBuf) -> Self {
+        Self { path, is_store: false, source: None, period: Period::new(None, None) }
+    }
+
+    /// To write there would destroy what is being read.
+    pub fn refuse_as_output(&self, output: &Path) -> Result<(), Error> {
+        let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
+        match identity(output).is_some_and(|output| identity(&self.path) == Some(output)) {
+            true => Err(self.failure("it is the output too")),
+            false => Ok(()),
+        }
+    }
+
     /// This waits for the first bytes of a pipe.
     pub fn open(&self) -> Result<Reader, Error> {
         let source = self.source.clone();
@@ -99,7 +117,6 @@ impl Input {
 
     /// `None` for anything else. It uses up a pipe, so a command that wants the frames too asks
     /// its [`Reader`] instead.
-    #[allow(dead_code, reason = "no command reads events alone yet")]
     pub fn eventlog(&self) -> Result<Option<EventLog>, Error> {
         let log = if self.is_store {
             return Ok(None);

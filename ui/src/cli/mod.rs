@@ -5,6 +5,7 @@ mod options;
 mod recordings;
 mod refusal;
 mod run;
+mod simulate;
 pub mod store;
 mod unused;
 mod values;
@@ -17,6 +18,7 @@ pub use daemon::Daemon;
 pub use options::{ColorChoice, Format, LookOptions, Options, Theme};
 pub use recordings::{Recorded, Recording, Stored, Target};
 pub use run::{Run, Runtime};
+pub use simulate::Simulate;
 pub use watch::Watch;
 
 use crate::error::Error;
@@ -41,6 +43,7 @@ pub enum Command {
     Run(Run),
     Watch(Watch),
     Daemon(Daemon),
+    Simulate(Box<Simulate>),
     Recorded(Recorded),
 }
 
@@ -77,6 +80,9 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Parsed, Error> {
         Some(("daemon", matches)) => {
             Command::Daemon(Daemon::from_arg_matches(matches).expect("the grammar is made from it"))
         }
+        Some(("simulate", matches)) => Command::Simulate(Box::new(
+            Simulate::from_arg_matches(matches).expect("the grammar is made from it"),
+        )),
         Some(("workloads", _)) => Command::Workloads,
         Some(_) => Command::Recorded(
             Recorded::from_arg_matches(&matches).expect("the grammar has no other commands"),
@@ -103,6 +109,7 @@ fn grammar() -> clap::Command {
         .subcommand(Run::augment_args(clap::Command::new("run")))
         .subcommand(clap::Command::new("workloads").about("List the built-in workloads"))
         .subcommand(daemon::grammar())
+        .subcommand(Simulate::augment_args(clap::Command::new("simulate")))
         .mut_subcommands(unused::hide);
     Recorded::augment_subcommands(live)
 }

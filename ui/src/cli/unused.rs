@@ -11,6 +11,7 @@ fn by(command: &str) -> &'static [&'static str] {
         "daemon" => &["format", "record", "trace", "overwrite", "no_mouse", "color", "theme"],
         "list" | "workloads" => &["record", "trace", "overwrite", "interval", "duration"],
         "attach" | "replay" | "report" | "export" | "history" => &["trace"],
+        "simulate" => &["interval", "duration", "no_mouse"],
         _ => &[],
     }
 }

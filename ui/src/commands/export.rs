@@ -1,9 +1,7 @@
 //! `export`: a recording or a trace, in the form of another tool.
 
-use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use sparktop::Frame;
 use sparktop::tools::PerfettoWriter;
@@ -22,10 +20,7 @@ pub fn run(
     overwrite: bool,
     console: &Console,
 ) -> Result<(), Error> {
-    let identity = |path: &Path| fs::metadata(path).ok().map(|it| (it.dev(), it.ino()));
-    if identity(&path).is_some_and(|output| identity(&input.path) == Some(output)) {
-        return Err(input.failure("it is the output too"));
-    }
+    input.refuse_as_output(&path)?;
     let export = Export { input: input.clone(), path, overwrite };
     let notes = unless_stopped(console, move || match target {
         Target::Csv => export.csv(),

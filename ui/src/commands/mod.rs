@@ -7,6 +7,7 @@ mod history;
 mod list;
 mod pick;
 mod recordings;
+mod simulate;
 mod workloads;
 
 use self::attach::Target;
@@ -22,6 +23,7 @@ pub fn run(command: Command, options: &Options, console: &Console) -> Result<(),
     match command {
         Command::Recorded(command) => recordings::run(command, options, console)?,
         Command::Daemon(chosen) => daemon::run(&chosen, options, console)?,
+        Command::Simulate(chosen) => simulate::run(*chosen, options, console)?,
         Command::Workloads => workloads::list(options.format, console),
         Command::List { verbose } => list::run(options.format, verbose, console),
         Command::Attach { target } => attach::run(&target, options, console)?,

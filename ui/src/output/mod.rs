@@ -1,6 +1,7 @@
 //! Where frames go: the dashboard, lines of text, or JSON.
 
 mod json;
+pub mod prediction;
 mod recorder;
 mod text;
 mod tui;

@@ -33,7 +33,7 @@ impl Recorder {
             return Err(Error::Usage("--record needs a file; for stdout use --format json".into()));
         }
         let file = files::create(path, overwrite)?;
-        let compressed = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("zst"));
+        let compressed = files::wants_compression(path);
         let ((frames, waiting), (done, outcome)) = (unbounded::<Arc<Frame>>(), bounded(1));
         let ((stopped, stoppage), name) = (bounded(1), printable(&path.display().to_string()));
         spawn("recorder", move || {

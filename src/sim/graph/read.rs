@@ -1,0 +1,408 @@
+//! Making the graph from a trace's events.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use super::outsider::{Moment, Outsider};
+use super::{BodyId, Fold, Graph, Kind, Op, SiteNumber, Step, push_step};
+use crate::sources::eventlog::{EventLog, Timed};
+use crate::trace::event::{Event, status};
+
+/// Times in the graph are microseconds in 32 bits.
+const LONGEST_RUN_NS: u64 = 3600 * 1_000_000_000;
+/// Ids in the graph have 32 bits, and an event adds at most a few.
+const MOST_EVENTS: u64 = 1 << 29;
+const OUTSIDE: SiteNumber = 0;
+const UNNAMED: SiteNumber = 1;
+
+/// Why a trace gives no graph.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum GraphError {
+    /// Another runtime wrote it.
+    #[error(
+        "it is GHC's own eventlog, which does not say what waited for what; only a sparktop trace does"
+    )]
+    Foreign,
+    /// The simulator wrote it.
+    #[error("it is a simulated run, which has no graph; use the trace that it was made from")]
+    Simulated,
+    /// Parts of the graph are missing.
+    #[error(
+        "{0} of its events were dropped, so its graph has holes; trace a shorter run, or raise SPARKTOP_TRACE_LIMIT"
+    )]
+    Dropped(u64),
+    /// The end of the graph is missing.
+    #[error("it is not whole, so neither is its graph: {0}")]
+    Damaged(String),
+    /// The cluster did nothing.
+    #[error("its cluster ran no work")]
+    Empty,
+    /// It is too long.
+    #[error("it is past the simulator's limit of an hour and {MOST_EVENTS} events")]
+    TooLong,
+    /// It cannot have come from a real run.
+    #[error("its work waits for itself, or for more processors than there are")]
+    Deadlock,
+}
+
+/// The steps of a body whose end has not come yet.
+#[derive(Debug)]
+struct Open {
+    /// `None` for a spark's thread, which only stands for a half or a thunk.
+    body: Option<BodyId>,
+    steps: Vec<Step>,
+    /// The work since its latest step.
+    work_ns: u64,
+    site: SiteNumber,
+    /// The second halves of its joins that are in their first, with the site to go back to.
+    joins: Vec<(BodyId, SiteNumber)>,
+}
+
+impl Open {
+    fn new(body: Option<BodyId>, site: SiteNumber) -> Self {
+        Self { body, steps: Vec::new(), work_ns: 0, site, joins: Vec::new() }
+    }
+
+    fn push(&mut self, then: Op) {
+        push_step(&mut self.steps, std::mem::take(&mut self.work_ns), self.site, then);
+    }
+}
+
+/// Who is acting: the thread that runs on a capability, or an outside thread.
+#[derive(Debug, Default)]
+struct Actor {
+    /// The innermost last. An outside thread has any only while it evaluates a thunk.
+    stack: Vec<Open>,
+    latest_ns: u64,
+}
+
+#[derive(Default)]
+struct Capability {
+    thread: Option<(u32, Actor)>,
+    /// A thread's kind is known only by the time of its label, which follows its creation.
+    birth: Option<(u32, Option<Kind>)>,
+}
+
+#[derive(Default)]
+struct Reader {
+    graph: Graph,
+    mark_cost_ns: u64,
+    /// The last is for events without one.
+    capabilities: Vec<Capability>,
+    stopped: HashMap<u32, Actor>,
+    /// The steps of spark threads that have ended, until their join claims them.
+    stolen: HashMap<u32, Vec<Step>>,
+    threads: HashMap<u32, BodyId>,
+    thunks: HashMap<u32, BodyId>,
+    site_numbers: HashMap<u32, SiteNumber>,
+    site_names: HashMap<Vec<u8>, SiteNumber>,
+    outsiders: BTreeMap<u32, (Outsider, Actor)>,
+    outsider: u32,
+    main: Option<u32>,
+    /// When the cluster was first given work.
+    start_ns: Option<u64>,
+    now: Moment,
+    /// How many threads and outside evaluations are running.
+    active: usize,
+}
+
+impl Graph {
+    /// Reads the log to its end.
+    pub fn read(log: &mut EventLog) -> Result<Self, GraphError> {
+        let facts = log.facts();
+        let about = facts.about.clone().ok_or(GraphError::Foreign)?;
+        match facts {
+            _ if about.is_simulated => return Err(GraphError::Simulated),
+            _ if facts.dropped > 0 => return Err(GraphError::Dropped(facts.dropped)),
+            _ if facts.end_ns > LONGEST_RUN_NS || facts.events > MOST_EVENTS => {
+                return Err(GraphError::TooLong);
+            }
+            _ => log.warnings().pop().map_or(Ok(()), |why| Err(GraphError::Damaged(why)))?,
+        }
+        let sites = vec!["(outside the cluster)".into(), "(unnamed)".into()];
+        let graph = Self {
+            name: about.name,
+            join_cost: about.join_cost_ps.into(),
+            sites,
+            ..Self::default()
+        };
+        let mut reader = Reader {
+            graph,
+            mark_cost_ns: u64::from(about.mark_cost_ps / 1000),
+            ..Reader::default()
+        };
+        reader.capabilities.resize_with(usize::from(facts.capabilities) + 1, Capability::default);
+        while let Some(timed) = log.next() {
+            reader.take(timed);
+        }
+        Some(reader.finish()).filter(|graph| graph.work_ns() > 0).ok_or(GraphError::Empty)
+    }
+}
+
+impl Reader {
+    fn take(&mut self, Timed { time_ns, capability, event }: Timed<'_>) -> Option<()> {
+        if matches!(
+            event,
+            Event::CreateThread { .. } | Event::ThunkSparked { .. } | Event::ThunkBegins { .. }
+        ) {
+            self.start_ns.get_or_insert(time_ns);
+        }
+        let ns = time_ns.saturating_sub(self.start_ns.unwrap_or(time_ns)).max(self.now.ns);
+        self.now.idle_ns += if self.active == 0 { ns - self.now.ns } else { 0 };
+        self.now.ns = ns;
+        let place = capability.map_or(self.capabilities.len() - 1, usize::from);
+        self.capabilities.get(place)?;
+        match event {
+            Event::Outsider { outsider } => self.outsider = outsider,
+            Event::Site { site, text } => {
+                let number = self.site(text);
+                self.site_numbers.insert(site, number);
+            }
+            _ => {
+                let folded_ns =
+                    if let Event::Folded { elapsed_ns, .. } = event { elapsed_ns } else { 0 };
+                self.book_work(place, folded_ns.into());
+                self.take_of_threads(place, event);
+                self.take_of_sparks(place, event);
+            }
+        }
+        None
+    }
+
+    fn is_outside(&self, place: usize) -> bool {
+        place + 1 == self.capabilities.len()
+    }
+
+    fn actor(&mut self, place: usize) -> Option<&mut Actor> {
+        if self.is_outside(place) {
+            return Some(&mut self.outsiders.entry(self.outsider).or_default().1);
+        }
+        self.capabilities[place].thread.as_mut().map(|(_, actor)| actor)
+    }
+
+    fn open(&mut self, place: usize) -> Option<&mut Open> {
+        self.actor(place)?.stack.last_mut()
+    }
+
+    fn outsider(&mut self) -> &mut Outsider {
+        &mut self.outsiders.entry(self.outsider).or_default().0
+    }
+
+    /// The time since the actor's latest event is work, but for a fold and the cost of tracing.
+    fn book_work(&mut self, place: usize, folded_ns: u64) -> Option<()> {
+        let (now_ns, cost_ns) = (self.now.ns, self.mark_cost_ns);
+        let actor = self.actor(place)?;
+        let spent_ns = now_ns - std::mem::replace(&mut actor.latest_ns, now_ns);
+        actor.stack.last_mut()?.work_ns += spent_ns.saturating_sub(folded_ns + cost_ns);
+        Some(())
+    }
+
+    /// What a worker does between threads, as in a destructor, is put down to an outside source.
+    fn does(&mut self, place: usize, op: Op) {
+        let (now, outsider) = (self.now, if self.is_outside(place) { self.outsider } else { 0 });
+        match self.open(place) {
+            Some(open) => open.push(op),
+            None => self.outsiders.entry(outsider).or_default().0.does(op, now),
+        }
+    }
+
+    fn take_of_threads(&mut self, place: usize, event: Event<'_>) -> Option<()> {
+        let now = self.now;
+        match event {
+            Event::CreateThread { thread } => {
+                self.capabilities[place].birth = Some((thread, Some(Kind::Task)))
+            }
+            Event::InstallThread { .. } => {
+                self.capabilities[place].birth.as_mut()?.1 = Some(Kind::Install)
+            }
+            Event::SparkThread { .. } => self.capabilities[place].birth.as_mut()?.1 = None,
+            Event::ThreadLabel { text, .. } => {
+                let site = self.site(text);
+                match self.capabilities[place].birth.take() {
+                    Some((thread, kind)) => self.create(place, thread, kind, site),
+                    None => self.open(place)?.site = site,
+                }
+            }
+            Event::RunThread { thread } if !self.is_outside(place) => {
+                let actor = Actor { latest_ns: now.ns, ..self.stopped.remove(&thread)? };
+                self.stop(place, status::BLOCKED);
+                self.capabilities[place].thread = Some((thread, actor));
+                self.active += 1;
+            }
+            Event::StopThread { status, .. } => self.stop(place, status)?,
+            Event::ThreadRunnable { thread } => {
+                self.stopped.get_mut(&thread)?.stack.last_mut()?.push(Op::Yield)
+            }
+            Event::WakeThread { thread, .. } => {
+                let signal = self.graph.add_signal();
+                self.stopped.get_mut(&thread)?.stack.last_mut()?.push(Op::Wait(signal));
+                self.does(place, Op::Signal(signal));
+            }
+            Event::WakeOutsider { outsider } => {
+                let signal = self.graph.add_signal();
+                self.does(place, Op::Signal(signal));
+                self.outsiders.entry(outsider).or_default().0.wakes.push(Op::Wait(signal));
+            }
+            Event::Awaited { thread } => self.does(place, Op::Await(*self.threads.get(&thread)?)),
+            Event::Cancelled { thread } => {
+                let actor = self.stopped.remove(&thread)?;
+                self.end(thread, actor);
+            }
+            Event::OutsiderWaits => {
+                self.main.get_or_insert(self.outsider);
+                self.outsider().waits(now);
+            }
+            Event::OutsiderResumes => self.outsider().resumes(now),
+            _ => {}
+        }
+        None
+    }
+
+    fn create(&mut self, place: usize, thread: u32, kind: Option<Kind>, site: SiteNumber) {
+        let body = kind.map(|kind| self.graph.add_body(kind, site));
+        if let Some(body) = body {
+            self.threads.insert(thread, body);
+            self.does(place, Op::Spawn(body));
+        }
+        self.stopped.insert(thread, Actor { stack: vec![Open::new(body, site)], latest_ns: 0 });
+    }
+
+    fn stop(&mut self, place: usize, status: u16) -> Option<()> {
+        let (thread, mut actor) = self.capabilities[place].thread.take()?;
+        self.active -= 1;
+        match status {
+            status::FINISHED => self.end(thread, actor),
+            _ => {
+                if status == status::YIELDED {
+                    actor.stack.last_mut()?.push(Op::Yield);
+                }
+                self.stopped.insert(thread, actor);
+            }
+        }
+        Some(())
+    }
+
+    fn end(&mut self, thread: u32, mut actor: Actor) {
+        while let Some(mut open) = actor.stack.pop() {
+            // Only where the program ended in the middle of them are joins still open.
+            while let Some((half, _)) = open.joins.pop() {
+                open.push(Op::Need(half));
+            }
+            open.push(Op::Nothing);
+            match open.body {
+                Some(body) => self.graph.fill(body, &open.steps),
+                None => _ = self.stolen.insert(thread, open.steps),
+            }
+        }
+    }
+
+    fn take_of_sparks(&mut self, place: usize, event: Event<'_>) -> Option<()> {
+        match event {
+            Event::Fork { site } => {
+                let site = self.site_number(site);
+                let half = self.graph.add_body(Kind::Half, site);
+                let open = self.open(place)?;
+                open.push(Op::Spark(half));
+                open.joins.push((half, std::mem::replace(&mut open.site, site)));
+            }
+            Event::SecondHalf => {
+                let open = self.open(place)?;
+                let second = Open::new(Some(open.joins.last()?.0), open.site);
+                self.actor(place)?.stack.push(second);
+            }
+            Event::Joined { thief } => {
+                if self.open(place)?.joins.is_empty() {
+                    self.close(place, Kind::Half)?;
+                }
+                let (half, outer_site) = self.open(place)?.joins.pop()?;
+                if let Some(steps) = self.stolen.remove(&thief) {
+                    self.graph.fill(half, &steps);
+                }
+                self.does(place, Op::Need(half));
+                self.open(place)?.site = outer_site;
+            }
+            Event::Folded { site, joins, work_ns, span_ns, .. } => {
+                let (site, number) = (self.site_number(site), self.graph.folds.len() as u32);
+                self.open(place)?.push(Op::Folded(number));
+                self.graph.folds.push(Fold { site, joins, work_ns, span_ns: span_ns.min(work_ns) });
+            }
+            Event::ThunkSparked { thunk, site } => {
+                let thunk = self.thunk(thunk);
+                self.graph.bodies[thunk as usize].site = self.site_number(site);
+                self.does(place, Op::Spark(thunk));
+            }
+            Event::ThunkBegins { thunk } => {
+                let (thunk, around) =
+                    (self.thunk(thunk), self.open(place).map(|it| (it.body, it.site)));
+                // A spark's thread evaluates it because it was offered, and anybody else out of need.
+                let is_converted = around.is_some_and(|(body, _)| body.is_none())
+                    && self.open(place).is_some_and(|it| it.steps.is_empty())
+                    && around.map(|(_, site)| site) == Some(self.graph.body(thunk).site);
+                if !is_converted {
+                    self.does(place, Op::Need(thunk));
+                }
+                let site = Some(self.graph.body(thunk).site).filter(|&site| site != UNNAMED);
+                let site = site.or(around.map(|(_, site)| site)).unwrap_or(OUTSIDE);
+                self.actor(place)?.stack.push(Open::new(Some(thunk), site));
+                self.active += usize::from(self.is_outside(place));
+            }
+            Event::ThunkEnds { .. } => {
+                self.close(place, Kind::Thunk)?;
+                if self.is_outside(place) {
+                    let now = self.now;
+                    self.active -= 1;
+                    self.outsider().skip_to(now);
+                }
+            }
+            Event::ThunkNeeded { thunk } => {
+                let need = Op::Need(self.thunk(thunk));
+                if self.open(place).and_then(|it| it.steps.last()).is_none_or(|it| it.then != need)
+                {
+                    self.does(place, need);
+                }
+            }
+            _ => {}
+        }
+        None
+    }
+
+    /// Ends the innermost body, if it is of this kind.
+    fn close(&mut self, place: usize, kind: Kind) -> Option<()> {
+        let body = self.open(place)?.body.filter(|&body| self.graph.body(body).kind == kind)?;
+        let mut open = self.actor(place)?.stack.pop()?;
+        open.push(Op::Nothing);
+        self.graph.fill(body, &open.steps);
+        Some(())
+    }
+
+    fn thunk(&mut self, thunk: u32) -> BodyId {
+        *self.thunks.entry(thunk).or_insert_with(|| self.graph.add_body(Kind::Thunk, UNNAMED))
+    }
+
+    fn site_number(&self, site: u32) -> SiteNumber {
+        self.site_numbers.get(&site).copied().unwrap_or(UNNAMED)
+    }
+
+    fn site(&mut self, name: &[u8]) -> SiteNumber {
+        if let Some(&number) = self.site_names.get(name) {
+            return number;
+        }
+        self.graph.sites.push(Arc::from(String::from_utf8_lossy(name)));
+        *self.site_names.entry(name.to_vec()).or_insert(self.graph.sites.len() as SiteNumber - 1)
+    }
+
+    fn finish(mut self) -> Graph {
+        (0..self.capabilities.len()).for_each(|place| _ = self.stop(place, status::BLOCKED));
+        for (thread, actor) in BTreeMap::from_iter(std::mem::take(&mut self.stopped)) {
+            self.end(thread, actor);
+        }
+        for (id, (outsider, _)) in std::mem::take(&mut self.outsiders) {
+            let kind = if Some(id) == self.main { Kind::Main } else { Kind::Source };
+            let body = self.graph.add_body(kind, OUTSIDE);
+            self.graph.fill(body, &outsider.into_steps(kind, OUTSIDE));
+            self.graph.roots.push(body);
+        }
+        self.graph.insist_on_speculation();
+        self.graph
+    }
+}
