@@ -158,7 +158,6 @@ impl Machine {
                 spark: graph.join_cost,
                 steal: ns(4000),
                 wake: ns(50_000),
-                schedule: ns(15),
                 ..Costs::default()
             },
             Model::GranSim | Model::Gum => Costs {

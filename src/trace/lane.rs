@@ -48,6 +48,9 @@ pub(crate) struct Lane {
     /// Whether the latest stop was written.
     has_stop: bool,
     is_halted: bool,
+    /// Whether the worker has had tasks at hand, and no new ones from elsewhere, since that stop.
+    may_follow_on: bool,
+    arrivals: u64,
     ids: Range<u32>,
     /// The ticks of the latest join or mark, and those at which spark counters are next due.
     latest: u64,
@@ -74,6 +77,8 @@ impl Lane {
             running: None,
             has_stop: false,
             is_halted: false,
+            may_follow_on: false,
+            arrivals: 0,
             ids: 0..0,
             latest: 0,
             counters_due: 0,
@@ -127,9 +132,24 @@ impl Lane {
         id.0.store(if is_born { thread } else { thread | ThreadId::UNBORN }, Relaxed);
     }
 
+    /// Says how many tasks have come from other threads so far, before a task that is at hand runs.
+    #[inline]
+    pub(crate) fn count_arrivals(&mut self, arrivals: u64) {
+        self.may_follow_on &= std::mem::replace(&mut self.arrivals, arrivals) == arrivals;
+    }
+
+    /// The worker has no task at hand.
+    pub(crate) fn search(&mut self) {
+        self.may_follow_on = false;
+    }
+
+    /// A poll that follows on another begins when that stopped, which saves reading the clock. The
+    /// task must have been here by then, or it could seem to run before it was woken.
     #[inline]
     pub(crate) fn run(&mut self, id: &ThreadId, kind: ThreadKind, site: SiteId, has_moved: bool) {
-        let (id_bits, ticks) = (id.0.load(Relaxed), self.stamp(self.clock.ticks_in_order()));
+        let follows_on = std::mem::take(&mut self.may_follow_on) && kind == ThreadKind::Task;
+        let ticks = self.stamp(if follows_on { self.latest } else { self.clock.ticks_in_order() });
+        let id_bits = id.0.load(Relaxed);
         let (thread, mut is_born) = (id_bits & !ThreadId::UNBORN, id_bits < ThreadId::UNBORN);
         if !is_born && self.buffer.has_room_for(1) {
             is_born = self.buffer.push(ticks, Mark::Create { thread, kind, site });
@@ -171,7 +191,7 @@ impl Lane {
             self.stamp(self.clock.ticks_of_cause()),
             Mark::Stop { thread: running.thread, status },
         );
-        self.has_stop = running.is_written;
+        (self.has_stop, self.may_follow_on) = (running.is_written, true);
         if running.is_written {
             self.buffer.push_into_reserve(ticks, stop);
         } else {

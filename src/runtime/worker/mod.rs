@@ -149,7 +149,7 @@ impl<'a> Worker<'a> {
         self.seat.counters.add(Counter::PopMoved, moved);
         self.seat.tasks_stolen_from.count(victim);
         self.trace(|lane| {
-            lane.note(Mark::StealTasks { victim: victim as u16, tasks: moved as u32 + 1 })
+            lane.note_in_order(Mark::StealTasks { victim: victim as u16, tasks: moved as u32 + 1 })
         });
         Some(task)
     }

@@ -36,7 +36,10 @@ impl Worker<'_> {
         if has_moved {
             counters.count(Counter::TasksMigrations);
         }
-        self.trace(move |lane| lane.run(&meta.traced, ThreadKind::Task, meta.site, has_moved));
+        self.trace(move |lane| {
+            lane.count_arrivals(self.shared.outside.block().get(Counter::PushExternSuccess));
+            lane.run(&meta.traced, ThreadKind::Task, meta.site, has_moved);
+        });
         let timing = if meta.ready.is_set() { self.begin_timing(meta) } else { None };
         self.seat.activity.set_site(Some(meta.site));
         timing

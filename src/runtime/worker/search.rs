@@ -46,6 +46,7 @@ impl Worker<'_> {
     #[inline(never)]
     pub(super) fn search(&self) -> Option<Found> {
         self.end_hurry();
+        self.trace(Lane::search);
         let sleep = &self.shared.sleep;
         self.seat.activity.begin(None);
         let mut since = self.seat.timesheet.enter(State::Searching);

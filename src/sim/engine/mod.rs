@@ -11,7 +11,7 @@ mod sparking;
 mod waiting;
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap, HashSet};
+use std::collections::{BinaryHeap, HashMap, HashSet, VecDeque};
 
 use slab::Slab;
 
@@ -87,6 +87,9 @@ struct Thread {
 struct Processor {
     /// The thread in hand comes last. Those before it wait in joins that it is helping with.
     threads: Vec<ThreadId>,
+    /// Threads that have come here or got their data. Nobody may take them, or one could be passed
+    /// around for ever, fetching and never running.
+    arrived: VecDeque<ThreadId>,
     epoch: u32,
     /// Since when it has had nothing to run, or its thread has waited.
     idle_since: Option<Picoseconds>,

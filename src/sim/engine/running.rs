@@ -131,7 +131,7 @@ impl<W: Witness> Engine<'_, W> {
     }
 
     fn work(&mut self, processor: ProcessorId, thread: ThreadId, left: Picoseconds) -> Turn {
-        let (slice, others_wait) = (self.machine.time_slice, self.queues.len(processor) > 0);
+        let (slice, others_wait) = (self.machine.time_slice, self.others_wait(processor));
         let it = self.thread(thread);
         it.left = Some(left);
         if slice.is_some_and(|slice| it.slice_used >= slice) {
@@ -150,6 +150,10 @@ impl<W: Witness> Engine<'_, W> {
         }
         self.plan_for(processor, time, Happening::GoOn);
         Turn::Pauses
+    }
+
+    fn others_wait(&self, processor: ProcessorId) -> bool {
+        self.queues.len(processor) + self.processors[processor as usize].arrived.len() > 0
     }
 
     fn give_way(&mut self, processor: ProcessorId) -> Turn {
@@ -186,7 +190,7 @@ impl<W: Witness> Engine<'_, W> {
                 let child = self.create_thread(body, processor);
                 self.enqueue(processor, child);
             }
-            Op::Yield if self.queues.len(processor) > 0 => {
+            Op::Yield if self.others_wait(processor) => {
                 self.advance(thread);
                 return self.give_way(processor);
             }

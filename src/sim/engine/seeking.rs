@@ -55,7 +55,11 @@ impl<W: Witness> Engine<'_, W> {
             return self.go_on(processor);
         }
         if self.may(processor, RUNS_THREADS)
-            && let Some(thread) = self.queues.take(processor)
+            && let Some(thread) = self
+                .processor(processor)
+                .arrived
+                .pop_front()
+                .or_else(|| self.queues.take(processor))
         {
             return self.start(processor, thread, self.time_to_wake(processor));
         }
@@ -165,6 +169,9 @@ impl<W: Witness> Engine<'_, W> {
         it.home = processor;
         let body = it.root;
         self.tell(processor, Deed::Migrates { body, from });
+        if self.machine.model.is_distributed() {
+            return self.processor(processor).arrived.push_back(thread);
+        }
         let size_ns = self.graph.body(body).size_ns;
         self.queues.put(processor, thread, self.machine.thread_priority.then_some(!size_ns));
     }

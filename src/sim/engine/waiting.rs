@@ -26,7 +26,9 @@ impl<W: Witness> Engine<'_, W> {
         let is_spark = matches!(kind, Some(Kind::Half | Kind::Thunk));
         let root = self.thread(thread).root;
         let is_outside = matches!(self.graph.body(root).kind, Kind::Main | Kind::Source);
-        if self.machine.model == Model::Shared && is_spark && !is_outside {
+        // Where threads take turns, the one that is waited for may need this very processor.
+        let holds = self.machine.model == Model::Shared && self.machine.time_slice.is_none();
+        if holds && is_spark && !is_outside {
             self.tell(processor, Deed::Stops(root, Stop::WaitsForSpark));
             self.processor(processor).idle_since = Some(self.now);
             self.plan_for(processor, self.machine.costs.steal, Happening::Help);
@@ -133,7 +135,10 @@ impl<W: Witness> Engine<'_, W> {
         if self.machine.fetch_strategy == 0 {
             self.start(processor, thread, 0);
         } else {
-            self.enqueue(processor, thread);
+            self.processor(processor).arrived.push_back(thread);
+            if self.is_free(processor) {
+                self.look(processor);
+            }
         }
     }
 }

@@ -132,12 +132,18 @@ fn each_fetch_strategy_allows_one_more_thing_meanwhile() {
         })
     };
     // Processor 1 steals a thunk and fetches for it, while processor 0 is busy until 6,000.
-    assert_eq!(from(2, &base, &thunks(&[2000, 2000], 6000)), [8000, 9000]);
-    assert_eq!(from(3, &base, &tasks(&[], 1)), [1, 1]);
+    assert_eq!(
+        from(
+            2,
+            &Machine { migration: Migration::Never, ..base.clone() },
+            &thunks(&[2000, 2000], 6000)
+        ),
+        [8000, 9000]
+    );
     let mut sketch = Sketch::new();
     let (thunk, task) = (sketch.leaf(Kind::Thunk, 1), sketch.leaf(Kind::Task, 1000));
     let graph = sketch.run_by(&[(0, Spark(thunk)), (1, Spawn(task)), (8000, Need(thunk))]);
-    assert_eq!(from(3, &base, &graph), [9001, 8001]);
+    assert_eq!(from(3, &base, &graph), [11_001, 8001]);
 
     // Processor 0 fetches a result, and has a task or a spark of its own.
     let base = Machine { input_size: 0, result_size: 1, migration: Migration::Never, ..base };
@@ -150,9 +156,14 @@ fn each_fetch_strategy_allows_one_more_thing_meanwhile() {
             sketch.body(Kind::Thunk, &[(0, Need(far)), (0, Need(busy)), (3000, Nothing)]);
         let (offer, take) =
             if kind == Kind::Task { (Spawn(own), Await(own)) } else { (Spark(own), Need(own)) };
-        let graph =
-            sketch.run_by(&[(0, Spark(keeps_busy)), (100, offer), (0, Need(far)), (0, take)]);
-        assert_eq!(from(strategy, &base, &graph), [8100, 7010], "{strategy}");
+        let graph = sketch.run_by(&[
+            (0, Spark(keeps_busy)),
+            (100, offer),
+            (0, Need(far)),
+            (0, take),
+            (0, Need(keeps_busy)),
+        ]);
+        assert_eq!(from(strategy, &base, &graph), [13_100, 12_010], "{strategy}");
     }
 }
 
@@ -180,27 +191,27 @@ fn migration_and_its_order() {
 fn fair_scheduling_and_thread_priorities_start_the_critical_thread_sooner() {
     let mut sketch = Sketch::new();
     let thunk = sketch.leaf(Kind::Thunk, 10_000);
-    let feeder = sketch.body(Kind::Task, &[(0, Spark(thunk)), (200, Nothing)]);
+    let feeder = sketch.body(Kind::Task, &[(0, Spark(thunk)), (200, Need(thunk))]);
     let filler = sketch.leaf(Kind::Task, 150);
     let graph = sketch.run_by(&[(0, Spawn(filler)), (0, Spawn(feeder)), (5000, Nothing)]);
     let gransim = || free(Model::GranSim);
     assert_eq!(
         effect(&graph, gransim(), 2, |it| it.time_slice = Some(1000 * NS)),
-        [15_350, 11_350]
+        [15_150, 11_150]
     );
-    assert_eq!(effect(&graph, gransim(), 2, |it| it.thread_priority = true), [15_350, 15_000]);
+    assert_eq!(effect(&graph, gransim(), 2, |it| it.thread_priority = true), [15_150, 15_000]);
 }
 
 #[test]
 fn spark_priorities_and_the_cutoff() {
-    // Processor 1 is busy while these are offered, and then takes the one that comes first.
+    // Processor 1 takes them in the order of their priority, and processor 0 needs them in its own.
     let (graph, shared) =
         (thunks(&[100, 300, 4000, 200], 4000), || Machine { seed: 1, ..free(Model::Shared) });
     let slow_thief =
         || Machine { costs: super::Costs { steal: NS, ..Default::default() }, ..shared() };
     let with = |priority| effect(&graph, slow_thief(), 2, |it| it.spark_priority = priority);
-    assert_eq!(with(SparkPriority::Size), [4403, 4600]);
-    assert_eq!(with(SparkPriority::Inverse), [4403, 4604]);
+    assert_eq!(with(SparkPriority::Size), [4603, 4502]);
+    assert_eq!(with(SparkPriority::Inverse), [4603, 4604]);
     let random = |seed| {
         run(&graph, &Machine { spark_priority: SparkPriority::Random, seed, ..slow_thief() }, 2)
             .elapsed

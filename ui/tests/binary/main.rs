@@ -15,6 +15,7 @@ mod pipes;
 mod processes;
 mod recordings;
 mod running;
+mod simulating;
 mod terminal;
 mod timeline;
 mod tracing;

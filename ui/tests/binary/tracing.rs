@@ -11,7 +11,7 @@ use tempfile::tempdir;
 use crate::BINARY;
 use crate::piped::{Ended, Piped, command};
 
-fn run_in(folder: &Path, arguments: &str) -> Ended {
+pub fn run_in(folder: &Path, arguments: &str) -> Ended {
     Piped::start(command(arguments).current_dir(folder)).end()
 }
 
@@ -34,7 +34,7 @@ fn watch_and_run_trace_and_replace_a_file_only_when_told_to() {
 }
 
 /// It exits with 0 on bad logs too, so only its output counts.
-fn ghc_events(arguments: &[&str], file: &Path) -> String {
+pub fn ghc_events(arguments: &[&str], file: &Path) -> String {
     let output = Command::new("ghc-events").args(arguments).arg(file).output().unwrap();
     assert_eq!(String::from_utf8_lossy(&output.stderr), "");
     String::from_utf8(output.stdout).unwrap()

@@ -8,9 +8,9 @@ use sparktop_workloads::{Control, Plan, find};
 
 use crate::support::{cpu_time, interleave, is_wanted, row, table, verdict};
 
-const RUNS: usize = 15;
+const RUNS: usize = 7;
 /// With rounds for about a tenth of a second each.
-const WORKLOADS: [(&str, u64); 4] = [("yield", 8000), ("cycle", 4000), ("spawn", 200), ("fib", 1)];
+const WORKLOADS: [(&str, u64); 4] = [("yield", 8000), ("cycle", 4000), ("spawn", 8000), ("fib", 1)];
 
 pub fn report() {
     if !is_wanted("trace") {
