@@ -66,7 +66,15 @@ fn theft_after(pause: Duration) -> f64 {
             while paused.elapsed() < pause {}
             let start = Instant::now();
             let steal = || (start.elapsed(), is_stolen.store(true, Release)).0;
-            join(|| while !is_stolen.load(Acquire) {}, steal).1
+            join(
+                || {
+                    while !is_stolen.load(Acquire) {
+                        std::hint::spin_loop()
+                    }
+                },
+                steal,
+            )
+            .1
         };
         (0..501).map(theft).collect()
     });

@@ -17,9 +17,6 @@ Examples:
 
 A cost is a time such as 75ns or 20us. A bare number is in ns, which stand for GranSim's cycles.";
 
-/// In picoseconds.
-type Cost = Option<u64>;
-
 #[derive(Args, Debug)]
 #[command(about = "Predict a traced run on other machines", after_help = EXAMPLES)]
 #[command(next_help_heading = None)]
@@ -80,22 +77,22 @@ struct General {
     no_costs: bool,
     /// To offer a spark [default: as measured in the trace]
     #[arg(long, value_name = "TIME", value_parser = cost)]
-    spark_cost: Cost,
+    spark_cost: Option<u64>,
     /// To create a thread
     #[arg(long, value_name = "TIME", value_parser = cost)]
-    create_cost: Cost,
+    create_cost: Option<u64>,
     /// To queue a new thread
     #[arg(long, value_name = "TIME", value_parser = cost)]
-    queue_cost: Cost,
+    queue_cost: Option<u64>,
     /// To give a thread the processor
     #[arg(long, value_name = "TIME", value_parser = cost)]
-    schedule_cost: Cost,
+    schedule_cost: Option<u64>,
     /// To take the processor from a thread
     #[arg(long, value_name = "TIME", value_parser = cost)]
-    deschedule_cost: Cost,
+    deschedule_cost: Option<u64>,
     /// To unblock a thread on the same processor
     #[arg(long, value_name = "TIME", value_parser = cost)]
-    unblock_cost: Cost,
+    unblock_cost: Option<u64>,
     /// Whether idle processors take runnable threads [default: never, but before-sparks for shared]
     #[arg(long, value_name = "WHEN", num_args = 0..=1, default_missing_value = "after-sparks")]
     migrate: Option<Migrate>,
@@ -104,13 +101,13 @@ struct General {
     fair: bool,
     /// The length of those turns; implies --fair [default: 1us]
     #[arg(long, value_name = "TIME", value_parser = slice)]
-    time_slice: Cost,
+    time_slice: Option<u64>,
     /// Which spark is taken first [default: ignored]
     #[arg(long, value_name = "BY")]
     spark_priority: Option<Priority>,
     /// Make no spark that was recorded to be smaller
     #[arg(long, value_name = "TIME", value_parser = cost)]
-    cutoff: Cost,
+    cutoff: Option<u64>,
     /// Run the largest thread first
     #[arg(long)]
     thread_priority: bool,
@@ -127,10 +124,10 @@ struct General {
 struct SharedMemory {
     /// To take work from another processor
     #[arg(long, value_name = "TIME", value_parser = cost)]
-    steal_cost: Cost,
+    steal_cost: Option<u64>,
     /// To wake a sleeping processor
     #[arg(long, value_name = "TIME", value_parser = cost)]
-    wake_cost: Cost,
+    wake_cost: Option<u64>,
 }
 
 #[derive(Args, Debug, Default, PartialEq)]
@@ -138,25 +135,25 @@ struct SharedMemory {
 struct Distributed {
     /// For a message to arrive; also sets the next two, to twice and once as much
     #[arg(long, value_name = "TIME", value_parser = cost)]
-    latency: Cost,
+    latency: Option<u64>,
     /// For a request for data to go and its answer to come
     #[arg(long, value_name = "TIME", value_parser = cost)]
-    fetch_cost: Cost,
+    fetch_cost: Option<u64>,
     /// To unblock a thread on another processor
     #[arg(long, value_name = "TIME", value_parser = cost)]
-    global_unblock_cost: Cost,
+    global_unblock_cost: Option<u64>,
     /// For each further packet of a message
     #[arg(long, value_name = "TIME", value_parser = cost)]
-    packet_cost: Cost,
+    packet_cost: Option<u64>,
     /// To pack a message
     #[arg(long, value_name = "TIME", value_parser = cost)]
-    pack_cost: Cost,
+    pack_cost: Option<u64>,
     /// To tidy up after sending it
     #[arg(long, value_name = "TIME", value_parser = cost)]
-    tidy_cost: Cost,
+    tidy_cost: Option<u64>,
     /// To unpack it
     #[arg(long, value_name = "TIME", value_parser = cost)]
-    unpack_cost: Cost,
+    unpack_cost: Option<u64>,
     /// During a fetch: 0 wait, 1 run other threads, 2 also start sparks, 3 steal sparks, 4 and threads
     #[arg(long, value_name = "N", value_parser = whole_number(0..=4))]
     fetch_strategy: Option<u64>,
@@ -206,6 +203,7 @@ enum Discard {
     Old,
 }
 
+/// In picoseconds.
 fn cost(text: &str) -> Result<u64, &'static str> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let units = [("", 1e3), ("ns", 1e3), ("us", 1e6), ("µs", 1e6), ("ms", 1e9), ("s", 1e12)];
