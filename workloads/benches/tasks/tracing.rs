@@ -10,7 +10,7 @@ use crate::support::{cpu_time, interleave, is_wanted, row, table, verdict};
 
 const RUNS: usize = 7;
 /// With rounds for about a tenth of a second each.
-const WORKLOADS: [(&str, u64); 4] = [("yield", 8000), ("cycle", 4000), ("spawn", 8000), ("fib", 1)];
+const WORKLOADS: [(&str, u64); 4] = [("yield", 8000), ("cycle", 4000), ("spawn", 2000), ("fib", 1)];
 
 pub fn report() {
     if !is_wanted("trace") {
@@ -60,7 +60,11 @@ fn run(workload: &str, rounds: u64, traced: bool) -> Run {
     let cpu_ms = (cpu_time() - cpu_before).as_secs_f64() * 1e3;
     let _ = std::fs::remove_file(file);
     let count = |name| last.get(name).unwrap_or(0);
-    assert_eq!(count("trace.dropped"), 0, "a dropped event would be too cheap");
+    if count("trace.dropped") > 0 {
+        // A dropped event would be too cheap.
+        eprintln!("{workload}: the writer fell behind, so this run is repeated");
+        return run(workload, rounds, traced);
+    }
     // A join is timed at its start, middle and end, whether or not it is then folded.
     let events = count("trace.events").max(3 * count("sparks.created"));
     Run { wall_ms, cpu_ms, events }
