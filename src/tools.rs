@@ -2,6 +2,7 @@
 //! the binary pins the library's version.
 
 pub use crate::daemon::{Daemon, History, store};
+pub use crate::export::gr::GrProfile;
 pub use crate::export::perfetto::PerfettoWriter;
 pub use crate::runtime::{
     MAX_PROCESSORS, TALLY_INTERVALS, TRACE_VARIABLE, check_environment, trace_path,

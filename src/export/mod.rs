@@ -1,3 +1,4 @@
 //! Traces and frames in the formats of other tools.
 
+pub mod gr;
 pub mod perfetto;

@@ -30,7 +30,7 @@ pub enum Recorded {
     )]
     Report(Recording),
 
-    /// Convert a recording, or a program's history, for other tools
+    /// Convert a recording, a trace or a program's history for other tools
     #[command(after_help = "Example:\n  sparktop export run.jsonl.zst --to csv -o run.csv")]
     Export {
         #[command(flatten)]
@@ -43,6 +43,10 @@ pub enum Recorded {
         /// The file to write, or - for stdout
         #[arg(short, long, value_name = "OUT", default_value = "-")]
         output: PathBuf,
+
+        /// With --to gr, write GUM's form: for -o run.gr, the files run.000.gr, run.001.gr and so on
+        #[arg(long)]
+        per_processor: bool,
     },
 
     /// List what the daemon has stored
@@ -106,6 +110,8 @@ pub enum Target {
     Csv,
     /// Chrome's JSON trace format, for ui.perfetto.dev
     Perfetto,
+    /// GranSim's profile, of a trace or a GHC eventlog
+    Gr,
 }
 
 fn speed(text: &str) -> Result<f64, String> {

@@ -4,40 +4,41 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use sparktop::Frame;
-use sparktop::tools::PerfettoWriter;
 use sparktop::tools::recording::{CsvWriter, Reader};
+use sparktop::tools::{GrProfile, PerfettoWriter};
 
+use super::numbered::NumberedFiles;
 use super::recordings::{covered_ms, unless_stopped};
 use crate::cli::Target;
 use crate::console::Console;
 use crate::error::Error;
 use crate::files::{self, Input};
 
-pub fn run(
-    input: Input,
-    target: Target,
-    path: PathBuf,
-    overwrite: bool,
-    console: &Console,
-) -> Result<(), Error> {
-    input.refuse_as_output(&path)?;
-    let export = Export { input: input.clone(), path, overwrite };
-    let notes = unless_stopped(console, move || match target {
-        Target::Csv => export.csv(),
-        Target::Perfetto => export.perfetto(),
-    })?;
-    notes.iter().flatten().for_each(|note| console.report(input.warning(note)));
-    Ok(())
-}
-
 /// Each form is a method, which gives the notes on what was skipped.
-struct Export {
-    input: Input,
-    path: PathBuf,
-    overwrite: bool,
+pub struct Export {
+    pub input: Input,
+    pub path: PathBuf,
+    pub overwrite: bool,
+    pub per_processor: bool,
 }
 
 impl Export {
+    pub fn run(self, target: Target, console: &Console) -> Result<(), Error> {
+        if !self.per_processor {
+            self.input.refuse_as_output(&self.path)?;
+        } else if !matches!(target, Target::Gr) {
+            return Err(Error::Usage("--per-processor goes only with --to gr".to_owned()));
+        }
+        let input = self.input.clone();
+        let notes = unless_stopped(console, move || match target {
+            Target::Csv => self.csv(),
+            Target::Perfetto => self.perfetto(),
+            Target::Gr => self.gr(),
+        })?;
+        notes.iter().flatten().for_each(|note| console.report(input.warning(note)));
+        Ok(())
+    }
+
     fn csv(&self) -> Result<Vec<String>, Error> {
         self.frames(self.input.open()?, |output, frames| {
             let mut table = CsvWriter::new(output)?;
@@ -65,6 +66,37 @@ impl Export {
             writer.finish().map(|it| note = it)
         })?;
         Ok(notes.into_iter().chain(note).collect())
+    }
+
+    fn gr(&self) -> Result<Vec<String>, Error> {
+        let profile = self.profile()?;
+        if !self.per_processor {
+            let mut notes = Vec::new();
+            self.write(|output| profile.write(output).map(|it| notes = it))?;
+            return Ok(notes);
+        }
+        let files = NumberedFiles::named(&self.path, profile.processors())?;
+        files.paths().iter().try_for_each(|path| self.input.refuse_as_output(path))?;
+        files.create(self.overwrite)?;
+        let notes = profile.write_per_processor(|number, bytes| files.append(number, bytes));
+        notes.map_err(|error| Error::Failed(error.to_string()))
+    }
+
+    fn profile(&self) -> Result<GrProfile, Error> {
+        let (input, mut reader) = (&self.input, self.input.open()?);
+        let Some(log) = reader.eventlog() else {
+            reader.next_frame().map_err(|error| input.refusal(error))?;
+            return Err(input.failure(
+                "it holds counters, and a .gr profile needs events; make a trace with --trace FILE",
+            ));
+        };
+        if input.zone().is_some() {
+            return Err(Error::Usage(
+                "a .gr profile is of a whole trace; leave out the times".into(),
+            ));
+        }
+        let why = "it has no events of threads, which a .gr profile needs; run with +RTS -lf";
+        GrProfile::of(log).ok_or_else(|| input.failure(why))
     }
 
     fn frames(

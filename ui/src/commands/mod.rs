@@ -5,6 +5,7 @@ mod daemon;
 mod export;
 mod history;
 mod list;
+mod numbered;
 mod pick;
 mod recordings;
 mod simulate;

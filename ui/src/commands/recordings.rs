@@ -5,6 +5,7 @@ use serde_json::json;
 use sparktop::Frame;
 use sparktop::tools::recording::{Track, Zone, last_frames, principal};
 
+use super::export::Export;
 use crate::cli::{Format, Options, Recorded};
 use crate::console::{self, Console, Event, Screen, TerminalEvent};
 use crate::error::Error;
@@ -21,8 +22,9 @@ pub fn run(command: Recorded, options: &Options, console: &Console) -> Result<()
             play(&Input::named(recording)?, speed, options, console)
         }
         Recorded::Report(recording) => report(&Input::named(recording)?, options.format, console),
-        Recorded::Export { recording, to, output } => {
-            super::export::run(Input::named(recording)?, to, output, options.overwrite, console)
+        Recorded::Export { recording, to, output: path, per_processor } => {
+            let (input, overwrite) = (Input::named(recording)?, options.overwrite);
+            Export { input, path, overwrite, per_processor }.run(to, console)
         }
         Recorded::History(stored) => super::history::run(stored, options.format, console),
     }

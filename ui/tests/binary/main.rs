@@ -6,6 +6,7 @@ mod daemon;
 mod dashboard;
 mod eventlogs;
 mod go;
+mod gr;
 mod haskell;
 mod history;
 mod limits;
