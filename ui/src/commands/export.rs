@@ -84,17 +84,19 @@ impl Export {
 
     fn profile(&self) -> Result<GrProfile, Error> {
         let (input, mut reader) = (&self.input, self.input.open()?);
-        let Some(log) = reader.eventlog() else {
-            reader.next_frame().map_err(|error| input.refusal(error))?;
-            return Err(input.failure(
-                "it holds counters, and a .gr profile needs events; make a trace with --trace FILE",
-            ));
-        };
-        if input.zone().is_some() {
+        let log = reader.eventlog();
+        if log.is_some() && input.zone().is_some() {
             return Err(Error::Usage(
                 "a .gr profile is of a whole trace; leave out the times".into(),
             ));
         }
+        // This refuses what is no recording either, and a `--source` that is not there.
+        reader.next_frame().map_err(|error| input.refusal(error))?;
+        let Some(log) = log else {
+            return Err(input.failure(
+                "it holds counters, and a .gr profile needs events; make a trace with --trace FILE",
+            ));
+        };
         let why = "it has no events of threads, which a .gr profile needs; run with +RTS -lf";
         GrProfile::of(log).ok_or_else(|| input.failure(why))
     }

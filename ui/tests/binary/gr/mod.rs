@@ -156,6 +156,7 @@ fn what_cannot_be_done_is_explained_and_touches_no_file() {
     let run = Run::of("cycle -p 2 --rounds 1");
     run.refuses("frames --to gr -o out.gr", 1, "needs events; make a trace with --trace");
     run.refuses("trace --to gr -o out.gr --from 02:00", 2, "leave out the times");
+    run.refuses("trace --to gr -o out.gr --source nobody", 1, "nobody");
     run.refuses("trace --to csv -o out.gr --per-processor", 2, "only with --to gr");
     run.refuses("trace --to gr --per-processor", 2, "such as -o run.gr");
     fs::write(run.folder.path().join("out.001.gr"), "mine").unwrap();
