@@ -18,6 +18,8 @@ mod environment;
 #[cfg(feature = "tools")]
 mod export;
 mod finally;
+#[cfg_attr(not(feature = "tools"), allow(dead_code, reason = "the tools use the rest"))]
+mod findings;
 mod lock;
 mod publish;
 mod runtime;

@@ -4,6 +4,7 @@
 pub use crate::daemon::{Daemon, History, store};
 pub use crate::export::gr::GrProfile;
 pub use crate::export::perfetto::PerfettoWriter;
+pub use crate::findings::{Log as FindingLog, Tracker};
 pub use crate::runtime::{
     MAX_PROCESSORS, TALLY_INTERVALS, TRACE_VARIABLE, check_environment, trace_path,
 };
@@ -20,6 +21,7 @@ pub use crate::sources::socket::{
     Connection, ConnectionError, KeepOpen, Program, Rendezvous, Survey, TargetError, find_program,
 };
 pub use crate::stats::catalogue::{Counter, Gauge, Metric, Route, Unit};
+pub use crate::stats::finding::{Finding, FindingKind, Measure};
 pub use crate::stats::frame::{
     Doing, FrameData, OsState, Process, ProcessorData, Site, Source, State,
 };

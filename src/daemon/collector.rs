@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use super::archive::{Archive, Tally, Ticket};
 use super::notes::Notes;
 use super::roster::{Identity, Roster, Sighting, Standing};
+use crate::findings::Tracker;
 use crate::lock::Unpoisoned;
 use crate::sources::os::OsSampler;
 use crate::sources::process::ProcessProbe;
@@ -53,6 +54,7 @@ struct Followed {
 
 struct Intake {
     probe: Option<ProcessProbe>,
+    tracker: Tracker,
 }
 
 impl Followed {
@@ -61,7 +63,7 @@ impl Followed {
         Self {
             identity: Arc::new(Identity::of(source, peer)),
             ticket: Ticket::default(),
-            intake: Mutex::new(Some(Intake { probe })),
+            intake: Mutex::new(Some(Intake { probe, tracker: Tracker::default() })),
         }
     }
 }
@@ -155,10 +157,11 @@ impl Collector {
 
     fn take_in(&self, mut frame: Frame, source: &Followed) {
         let mut intake = source.intake.lock().unpoisoned();
-        let Some(Intake { probe }) = &mut *intake else { return };
+        let Some(Intake { probe, tracker }) = &mut *intake else { return };
         if let Some(probe) = probe {
             frame.process = probe.read();
         }
+        tracker.annotate(&mut frame);
         let frame = Arc::new(frame);
         let is_news =
             self.roster.lock().unpoisoned().hear(&source.identity, &frame, Instant::now());

@@ -8,6 +8,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::Serialize;
 
+use super::finding::Finding;
 use super::latency::Latencies;
 use super::sparks::SparkProfile;
 use super::summary::Summary;
@@ -134,6 +135,9 @@ pub struct FrameData {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[cfg_attr(feature = "tools", serde(default, deserialize_with = "super::parse::list"))]
     pub notes: Vec<String>,
+    /// What is wrong now. A last frame has those of the whole run.
+    #[cfg_attr(feature = "tools", serde(default, deserialize_with = "super::parse::findings"))]
+    pub findings: Vec<Finding>,
 }
 
 impl FrameData {
@@ -155,6 +159,7 @@ impl FrameData {
             sites: Vec::new(),
             sparks: None,
             notes: Vec::new(),
+            findings: Vec::new(),
         }
     }
 
@@ -252,6 +257,12 @@ pub struct ProcessorData {
 }
 
 impl ProcessorData {
+    /// How long a task has held it. A spark, an `install` or a wait in a `join` is meant to run to
+    /// its end, so their holds do not count.
+    pub fn held_by_task_ns(&self) -> Option<u64> {
+        self.held_ns.filter(|_| matches!(self.doing, None | Some(Doing::Task)))
+    }
+
     /// The words before the length of its hold, and before the site. Without `doing`, nothing
     /// proves that the hold is one piece of work.
     pub fn hold_words(&self) -> (&'static str, &'static str) {
@@ -280,6 +291,7 @@ macro_rules! words {
         }
     };
 }
+pub(super) use words;
 
 words! {
     /// What a processor is doing, in the scheduler's view.
@@ -348,6 +360,17 @@ pub struct Process {
     /// The CPUs that it may run on, as the kernel writes them: `0-3,8`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allowed_cpus: Option<String>,
+}
+
+impl Process {
+    /// How many CPUs `allowed_cpus` lists.
+    pub fn allowed_cpu_count(&self) -> Option<u64> {
+        let count = |range: &str| {
+            let (first, last) = range.split_once('-').unwrap_or((range, range));
+            Some(u64::from(last.parse::<u32>().ok()?.checked_sub(first.parse().ok()?)?) + 1)
+        };
+        self.allowed_cpus.as_ref()?.split(',').map(count).sum()
+    }
 }
 
 /// What is known of the work from one spawn site or label. All of it is sampled.

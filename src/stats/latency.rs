@@ -91,6 +91,15 @@ impl Latency {
         }
     }
 
+    /// The longest sample. It unpacks nothing if the frame states it.
+    pub fn max_ns(&self) -> Option<u64> {
+        match &self.0 {
+            #[cfg(feature = "tools")]
+            Form::Parsed(parsed) => parsed.stated_ns(1.0).or_else(|| self.quantile_ns(1.0)),
+            Form::Measured(_) => self.quantile_ns(1.0),
+        }
+    }
+
     /// The histogram itself, unless this came from a frame without a usable one.
     pub fn histogram(&self) -> Option<&Histogram<u64>> {
         match &self.0 {

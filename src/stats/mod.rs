@@ -4,6 +4,7 @@
 
 pub(crate) mod block;
 pub(crate) mod catalogue;
+pub(crate) mod finding;
 pub(crate) mod frame;
 pub(crate) mod kernel;
 pub(crate) mod latency;

@@ -11,6 +11,7 @@ use super::metrics::{self, SinceStart};
 use super::seat::Poll;
 use super::worker::Worker;
 use crate::environment::program_name;
+use crate::findings::Tracker;
 use crate::lock::Unpoisoned;
 use crate::publish::{DEFAULT_INTERVAL, Outlet, Reporter, Reporting};
 use crate::stats::frame::{Frame, FrameData, ProcessorFrame, Source};
@@ -54,6 +55,7 @@ struct Tally {
     /// The sum of the workers' [`Worker::rest`] at the latest tick.
     rest: Option<u64>,
     next_seq: u64,
+    tracker: Tracker,
     last: Option<Frame>,
 }
 
@@ -73,6 +75,7 @@ impl Monitor {
             outside: SinceStart::new(metrics::of_runtime(&metrics).counters),
             rest: None,
             next_seq: 0,
+            tracker: Tracker::from_start(),
             last: None,
         });
         let name = runtime.name().map_or_else(program_name, str::to_owned);
@@ -136,8 +139,8 @@ impl Monitor {
         }
     }
 
-    fn frame(&self, tally: &mut Tally) -> FrameData {
-        let mut frame = FrameData::empty(Arc::clone(&self.source));
+    fn frame(&self, tally: &mut Tally, last: bool) -> FrameData {
+        let mut frame = FrameData { last, ..FrameData::empty(Arc::clone(&self.source)) };
         frame.seq = tally.next_seq;
         tally.next_seq += 1;
         frame.interval_ns = nanoseconds(DEFAULT_INTERVAL);
@@ -156,6 +159,7 @@ impl Monitor {
         if self.driver != Driver::OwnThreads && frame.processors.iter().any(is_silent) {
             frame.notes.push(MAYBE_UNDRIVEN.into());
         }
+        tally.tracker.annotate(&mut frame);
         frame
     }
 
@@ -177,14 +181,13 @@ impl Reporter for Monitor {
 
     fn snapshot(&self) -> Frame {
         let mut tally = self.tally.lock().unpoisoned();
-        tally.last.clone().unwrap_or_else(|| Frame(self.frame(&mut tally)))
+        tally.last.clone().unwrap_or_else(|| Frame(self.frame(&mut tally, false)))
     }
 
     fn finish(&self) {
         let mut tally = self.tally.lock().unpoisoned();
         let last = tally.last.take();
-        let last =
-            last.unwrap_or_else(|| Frame(FrameData { last: true, ..self.frame(&mut tally) }));
+        let last = last.unwrap_or_else(|| Frame(self.frame(&mut tally, true)));
         tally.last = Some(last.clone());
         drop(tally);
         self.outlet.close(&last);

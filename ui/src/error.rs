@@ -16,6 +16,9 @@ pub enum Error {
     /// A program that we started has failed, and its status is ours.
     #[error("the program {ending}")]
     Program { status: u8, ending: String, by_ctrl_c: bool },
+    /// There were findings of these kinds, which `--fail-on` names.
+    #[error("found {0}")]
+    Found(String),
 }
 
 impl Error {
@@ -33,6 +36,7 @@ impl Error {
         match self {
             Self::Failed(_) => ExitCode::from(1),
             Self::Usage(_) => ExitCode::from(2),
+            Self::Found(_) => ExitCode::from(3),
             Self::Program { status, .. } => ExitCode::from(*status),
         }
     }

@@ -14,6 +14,7 @@ mod output;
 mod replay;
 mod session;
 mod source;
+mod verdict;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

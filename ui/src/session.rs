@@ -2,12 +2,14 @@
 //!
 //! Nothing here waits for a reader or a terminal, so a signal is always answered.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use crossbeam_channel::{after, never, select_biased};
 use sparktop::Frame;
+use sparktop::tools::Tracker;
+use sparktop::tools::recording::Zone;
 use sparktop::tools::units::printable;
 
 use crate::cli::Options;
@@ -15,6 +17,10 @@ use crate::console::{Console, Event};
 use crate::error::Error;
 use crate::output::{Output, Recorder, Request};
 use crate::source::{News, Source};
+use crate::verdict::Verdict;
+
+/// From so many sources on, those that have ended are forgotten.
+const MOST_TRACKERS: usize = 4096;
 
 /// Every way of ending comes through here, and so prints the summary once. The source is started
 /// only when it is certain that it can be recorded.
@@ -27,16 +33,21 @@ pub fn run<S: Source + 'static>(
     let recorder = options.record.as_ref().map(|path| Recorder::start(path, options.overwrite));
     let recorder = recorder.transpose()?;
     let source = start().inspect_err(|_| recorder.iter().for_each(Recorder::remove_file))?;
-    let mut session = Session { output, recorder, ended: HashSet::new(), console };
+    let mut session =
+        Session { output, recorder, ended: HashSet::new(), trackers: HashMap::new(), console };
     let watched = session.watch(&source, options.duration);
     session.output.leave();
-    let ending = Box::new(source).finish();
+    let mut ending = Box::new(source).finish();
     if ending.is_urgent {
         console.hurry();
     }
     console.print_whole(&ending.program_output);
-    for last in &ending.last {
-        session.take(News::Frame(last.clone()));
+    let (mut verdict, zone) = (Verdict::new(&options.fail_on), Zone::local());
+    for last in &mut ending.last {
+        session.annotate(&mut last.frame);
+        verdict.weigh(&last.frame.findings);
+        session.pass_on(News::Frame(last.clone()));
+        zone.date_findings(&mut *Arc::make_mut(&mut last.frame));
     }
     let recorded = session.recorder.map_or(Ok(None), Recorder::finish);
     console.settle();
@@ -47,7 +58,9 @@ pub fn run<S: Source + 'static>(
         console.report(format!("sparktop: {}", printable(warning)));
     }
     // The first failure gives the exit status, and none goes unsaid.
-    let mut failures = [ending.failure, watched.err(), recorded.err()].into_iter().flatten();
+    let mut failures = [ending.failure, watched.err(), recorded.err(), verdict.outcome().err()]
+        .into_iter()
+        .flatten();
     let first = failures.next();
     failures.for_each(|failure| console.report(failure.line()));
     first.map_or(Ok(()), Err)
@@ -62,6 +75,8 @@ struct Session<'a> {
     recorder: Option<Recorder>,
     /// The ids of the sources whose last frame has been through.
     ended: HashSet<String>,
+    /// By source id. A source cannot judge by what we add to its frames, so this is done anew.
+    trackers: HashMap<String, Tracker>,
     console: &'a Console,
 }
 
@@ -108,7 +123,10 @@ impl Session<'_> {
                     frames if frames.is_empty() => {
                         self.output.dump("No frame has come yet.".into())
                     }
-                    frames => self.output.dump(summaries(&frames)),
+                    mut frames => {
+                        frames.iter_mut().for_each(|frame| self.annotate(frame));
+                        self.output.dump(summaries(&frames));
+                    }
                 },
                 Some(Request::Interval(interval)) => source.set_interval(interval),
                 Some(Request::NextSource) => source.show_next(),
@@ -127,7 +145,24 @@ impl Session<'_> {
         source.news().try_iter().take(waiting).for_each(|news| self.take(news));
     }
 
-    fn take(&mut self, news: News) {
+    fn take(&mut self, mut news: News) {
+        match &mut news {
+            News::Frame(update) | News::Turn(update) => self.annotate(&mut update.frame),
+            News::Aside(frame) => self.annotate(frame),
+            News::Lapse(_) | News::Pane(_) => {}
+        }
+        self.pass_on(news);
+    }
+
+    fn annotate(&mut self, frame: &mut Arc<Frame>) {
+        if self.trackers.len() >= MOST_TRACKERS && !self.trackers.contains_key(&frame.source.id) {
+            self.trackers.retain(|id, _| !self.ended.contains(id));
+        }
+        let tracker = self.trackers.entry(frame.source.id.clone()).or_default();
+        tracker.annotate(&mut *Arc::make_mut(frame));
+    }
+
+    fn pass_on(&mut self, news: News) {
         match news {
             News::Frame(update) if self.record(&update.frame) => self.output.show(update),
             News::Aside(frame) if self.record(&frame) => self.output.aside(&frame),

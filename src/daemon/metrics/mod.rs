@@ -13,6 +13,7 @@ use self::exposition::{Exposition, Kind, Labels, Value};
 use super::collector::Status;
 use super::roster::{Identity, Sighting, Standing, tamed};
 use crate::stats::catalogue::{Counter, Gauge, Metric, Unit};
+use crate::stats::finding::FindingKind;
 use crate::stats::frame::Frame;
 use crate::stats::latency::Latency;
 use crate::stats::units::nanoseconds;
@@ -24,6 +25,7 @@ pub(super) fn of(status: &Status) -> Exposition {
     scrape.lives();
     scrape.catalogue();
     scrape.holds();
+    scrape.findings();
     scrape.latencies();
     scrape.processes();
     scrape.page
@@ -37,15 +39,6 @@ fn labels(Identity { name, pid, id, runtime }: &Identity) -> Labels {
 /// A level is of the present, so a source that is not live has none. Its counters stay true.
 fn if_live(source: &Sighting) -> Option<&Frame> {
     (source.standing == Standing::Live).then_some(&source.frame)
-}
-
-/// Counts a list such as `0-3,8`.
-fn cpus_in(list: &str) -> Option<u64> {
-    let count = |range: &str| {
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
-        Some(u64::from(last.parse::<u32>().ok()?.checked_sub(first.parse().ok()?)?) + 1)
-    };
-    list.split(',').map(count).sum()
 }
 
 struct Scrape<'a> {
@@ -141,6 +134,18 @@ impl Scrape<'_> {
         self.page.add(Kind::Gauge, "longest_hold_seconds", help, longest);
     }
 
+    fn findings(&mut self) {
+        let live = self.sources.iter().filter_map(|(labels, it)| Some((labels, if_live(it)?)));
+        let series = live.flat_map(|(labels, frame)| {
+            FindingKind::ALL.iter().map(|&kind| {
+                let is_found = frame.findings.iter().any(|it| it.active && it.kind == kind);
+                (labels.with("kind", kind.word()), Value::Whole(is_found.into()))
+            })
+        });
+        let help = "1 while the source has a finding of this kind, else 0";
+        self.page.add(Kind::Gauge, "finding", help, series);
+    }
+
     fn latencies(&mut self) {
         let buckets = |latency: &Option<Latency>| {
             Some(Value::Histogram(Box::new(latency.as_ref()?.histogram()?.into())))
@@ -171,7 +176,7 @@ impl Scrape<'_> {
             it.frame.process.as_ref()?.throttled_ns.map(Value::Nanoseconds)
         });
         self.each(Kind::Gauge, "process_allowed_cpus", "CPUs that the process may run on", |it| {
-            cpus_in(if_live(it)?.process.as_ref()?.allowed_cpus.as_ref()?).map(Value::Whole)
+            if_live(it)?.process.as_ref()?.allowed_cpu_count().map(Value::Whole)
         });
     }
 }

@@ -70,7 +70,14 @@ fn cpu_limits_are_numbers() {
     let names = ["cpu_quota_cores", "throttled_seconds_total", "allowed_cpus"];
     let values = names.map(|name| value(&page, &format!("process_{name}"), "").unwrap());
     assert_eq!(values, ["1.5", "0.25", "5"]);
-    assert_eq!(["", "3-1", "x"].map(cpus_in), [None; 3]);
+    assert_eq!(
+        ["", "3-1", "x"].map(|list| Process {
+            allowed_cpus: Some(list.into()),
+            ..Process::default()
+        }
+        .allowed_cpu_count()),
+        [None; 3]
+    );
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::findings::Tracker;
 use crate::lock::Unpoisoned;
 use crate::publish::{Outlet, Reporter};
 use crate::runtime::seat::Seat;
@@ -22,6 +23,7 @@ use crate::stats::values::{Counters, Gauges};
 pub(super) struct Tally {
     source: Arc<Source>,
     next_seq: u64,
+    tracker: Tracker,
     last: Option<Arc<Frame>>,
 }
 
@@ -30,7 +32,7 @@ pub(crate) fn snapshot(shared: &Shared) -> Frame {
     let mut tally = shared.monitor.tally.lock().unpoisoned();
     match &tally.last {
         Some(last) => Frame::clone(last),
-        None => Frame(tally.frame(shared)),
+        None => Frame(tally.frame(shared, false)),
     }
 }
 
@@ -39,7 +41,7 @@ pub(super) fn publish(shared: &Shared) {
     let broadcast = &shared.monitor.broadcast;
     if broadcast.has_readers() {
         let mut tally = shared.monitor.tally.lock().unpoisoned();
-        broadcast.send(&Arc::new(Frame(tally.frame(shared))));
+        broadcast.send(&Arc::new(Frame(tally.frame(shared, false))));
     }
 }
 
@@ -48,7 +50,7 @@ pub(crate) fn finish(shared: &Shared) {
     tracing::finish(shared);
     let mut tally = shared.monitor.tally.lock().unpoisoned();
     let last = tally.last.clone().unwrap_or_else(|| {
-        let last = Arc::new(Frame(FrameData { last: true, ..tally.frame(shared) }));
+        let last = Arc::new(Frame(tally.frame(shared, true)));
         shared.monitor.broadcast.send(&last);
         tally.last.insert(last).clone()
     });
@@ -84,11 +86,12 @@ fn read_counters(shared: &Shared) -> Vec<Counters> {
 
 impl Tally {
     pub(super) fn new(name: String) -> Self {
-        Self { source: Arc::new(Source::starting_here("sparktop", name)), next_seq: 0, last: None }
+        let source = Arc::new(Source::starting_here("sparktop", name));
+        Self { source, next_seq: 0, tracker: Tracker::from_start(), last: None }
     }
 
-    fn frame(&mut self, shared: &Shared) -> FrameData {
-        let mut frame = FrameData::empty(Arc::clone(&self.source));
+    fn frame(&mut self, shared: &Shared, last: bool) -> FrameData {
+        let mut frame = FrameData { last, ..FrameData::empty(Arc::clone(&self.source)) };
         frame.seq = self.next_seq;
         self.next_seq += 1;
         frame.interval_ns = nanoseconds(shared.monitor.interval());
@@ -112,6 +115,7 @@ impl Tally {
         frame.add_up();
         frame.gauges = gauges(shared, &frame);
         frame.sparks = shared.sparks_in_use().then(|| spark_profile(shared, &frame.total));
+        self.tracker.annotate(&mut frame);
         frame
     }
 }

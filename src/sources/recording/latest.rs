@@ -4,15 +4,26 @@ use std::collections::HashMap;
 
 use super::memory::MOST_MIB;
 use super::{Reader, RecordingError};
+use crate::findings::Tracker;
 use crate::stats::frame::{Frame, Source};
 use crate::stats::parse::parse_frame;
 
-/// The latest frame of each source, in the order in which the sources first appear.
+/// About what a tracker takes, beyond its two readings of the source's frames.
+const TRACKER_BYTES: usize = 4096;
+
+/// The latest frame of each source, in the order in which the sources first appear. Each has the
+/// findings of its whole run or range, worked out anew.
 pub fn last_frames(reader: &mut Reader) -> Result<Vec<Frame>, RecordingError> {
     let (mut places, mut kept, mut all_bytes) = (HashMap::new(), Vec::new(), 0);
+    let mut trackers: Vec<Tracker> = Vec::new();
     while let Some(frame) = reader.next_uncut()? {
         let bytes = reader.bytes_of(&frame);
         let place = *places.entry(frame.source.id.clone()).or_insert(kept.len());
+        if place == trackers.len() {
+            trackers.push(Tracker::default());
+            all_bytes += TRACKER_BYTES + bytes;
+        }
+        trackers[place].observe(&frame);
         match kept.get_mut(place) {
             None => kept.push((frame, bytes)),
             // Files can be joined in any order.
@@ -24,7 +35,11 @@ pub fn last_frames(reader: &mut Reader) -> Result<Vec<Frame>, RecordingError> {
             return Err(RecordingError::TooManySources(MOST_MIB));
         }
     }
-    Ok(kept.into_iter().map(|(frame, _)| reader.cut(&frame).map_or(frame, packed)).collect())
+    let conclude = |((mut frame, _), tracker): ((Frame, _), Tracker)| {
+        tracker.conclude(&mut frame);
+        reader.cut(&frame).map_or(frame, packed)
+    };
+    Ok(kept.into_iter().zip(trackers).map(conclude).collect())
 }
 
 /// The histograms of a frame that is read from JSON take no room until somebody looks.

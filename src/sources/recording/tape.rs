@@ -3,12 +3,14 @@
 //! A compressed file or a pipe can only be read forwards, and a day's frames do not fit in memory.
 //! So they are copied to an unnamed temporary file, in blocks that are compressed one by one.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::sync::Mutex;
 
 use super::Track;
+use crate::findings::Log;
 use crate::lock::Unpoisoned;
 use crate::stats::frame::Frame;
 use crate::stats::parse::parse_frame;
@@ -23,6 +25,8 @@ pub struct Tape(Mutex<Contents>);
 #[derive(Default)]
 struct Contents {
     entries: Vec<Entry>,
+    /// The findings of each source that has had any, by its id.
+    logs: HashMap<String, Log>,
     /// Made for the first full block, so that a short recording needs no disk.
     file: Option<File>,
     /// Where in the file each block ends.
@@ -56,7 +60,19 @@ impl Tape {
             length: json.len() as u32,
         });
         tape.open.extend(json);
+        if !frame.findings.is_empty() {
+            tape.logs.entry(frame.source.id.clone()).or_default().follow(&frame.findings);
+        }
         Ok(())
+    }
+
+    /// The findings of this frame's source up to it.
+    pub fn findings_until(&self, frame: &Frame) -> Log {
+        let tape = self.0.lock().unpoisoned();
+        let log = tape.logs.get(&frame.source.id).map(|log| log.before(frame.elapsed_ns));
+        let mut log = log.unwrap_or_default();
+        log.follow(&frame.findings);
+        log
     }
 
     /// The place in the track of the frame with this index, or of the last if there are not so many.

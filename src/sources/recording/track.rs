@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Reader, RecordingError, is_publisher};
+use crate::findings::Tracker;
 use crate::sources::eventlog::EventLog;
 use crate::stats::frame::{Frame, Source};
 
@@ -13,7 +14,8 @@ const LOOK_AHEAD_BYTES: usize = 16 << 20;
 const LOOK_AHEAD_TIME: Duration = Duration::from_millis(500);
 
 /// Follows a reader's first publisher, else its first source. It moves on to a publisher that comes
-/// too late to be waited for, and in a store or a Go capture to the program's next run.
+/// too late to be waited for, and in a store or a Go capture to the program's next run. It works out
+/// each frame's findings anew.
 pub struct Track {
     reader: Reader,
     ahead: VecDeque<Frame>,
@@ -22,6 +24,7 @@ pub struct Track {
     reached: (u64, u64),
     reached_ms: Option<u64>,
     place_ns: u64,
+    tracker: Tracker,
     of_others: u64,
     out_of_order: u64,
     changes: u64,
@@ -47,7 +50,10 @@ impl Track {
                 ahead.push_back(frame);
             }
         }
+        let mut tracker = Tracker::default();
+        tracker.annotate(&mut first);
         let track = Self {
+            tracker,
             reader,
             ahead,
             source: Arc::clone(&first.source),
@@ -110,7 +116,7 @@ impl Iterator for Track {
 
     fn next(&mut self) -> Option<Frame> {
         loop {
-            let frame = self.read()?;
+            let mut frame = self.read()?;
             let step_ns = if frame.source.id == self.source.id {
                 if (frame.elapsed_ns, frame.seq) < self.reached {
                     self.out_of_order += 1;
@@ -119,6 +125,7 @@ impl Iterator for Track {
                 frame.elapsed_ns - self.reached.0
             } else if self.gives_way_to(&frame) {
                 (self.source, self.changes) = (Arc::clone(&frame.source), self.changes + 1);
+                self.tracker = Tracker::default();
                 frame.interval_ns.max(1)
             } else {
                 self.of_others += 1;
@@ -126,6 +133,7 @@ impl Iterator for Track {
             };
             (self.reached, self.reached_ms) = ((frame.elapsed_ns, frame.seq), frame.unix_ms());
             self.place_ns = self.place_ns.saturating_add(step_ns);
+            self.tracker.annotate(&mut frame);
             return Some(frame);
         }
     }

@@ -8,9 +8,11 @@ use std::marker::PhantomData;
 use serde::de::value::{self, StrDeserializer};
 use serde::de::{DeserializeOwned, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 
 use super::Limit;
 use crate::stats::catalogue::Metric;
+use crate::stats::finding::Finding;
 use crate::stats::frame::{ProcessorFrame, State};
 use crate::stats::sparks::Fate;
 use crate::stats::values::Values;
@@ -83,6 +85,12 @@ pub(crate) fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     from: D,
 ) -> Result<Vec<T>, D::Error> {
     from.deserialize_seq(Bounded(Limit::Entries, PhantomData))
+}
+
+/// Those of an unknown kind or form are passed over. The tools work out their own in any case.
+pub(crate) fn findings<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Finding>, D::Error> {
+    let entries: Vec<Box<RawValue>> = list(from)?;
+    Ok(entries.iter().filter_map(|it| serde_json::from_str(it.get()).ok()).collect())
 }
 
 /// Stops at the limit, since three bytes of JSON can stand for hundreds in memory.

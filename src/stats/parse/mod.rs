@@ -6,7 +6,7 @@ mod limits;
 #[cfg(test)]
 mod tests;
 
-pub(super) use fields::{fates, list, processors, state, word};
+pub(super) use fields::{fates, findings, list, processors, state, word};
 pub(super) use latency::ParsedLatency;
 pub use limits::{Limit, MAX_FRAME_BYTES};
 use serde::Deserialize;

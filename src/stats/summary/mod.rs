@@ -3,6 +3,7 @@
 //!
 //! Each part begins its own lines, so the report does not end in a newline.
 
+mod findings;
 mod rows;
 #[cfg(test)]
 mod tests;
@@ -58,7 +59,8 @@ impl Display for Summary<'_> {
         self.sparks(f)?;
         sparks.iter().try_for_each(|(group, readings)| pairs(f, group, readings))?;
         self.latencies(f)?;
-        rows::write(f, self.0)
+        rows::write(f, self.0)?;
+        findings::write(f, &self.0.findings)
     }
 }
 

@@ -76,6 +76,11 @@ impl Baseline {
             Process { cpu_ns, throttled_ns, ..now.clone() }
         });
         frame.notes.clone_from(&later.notes);
+        frame.findings.clone_from(&later.findings);
+        for finding in &mut frame.findings {
+            finding.from_ns = finding.from_ns.saturating_sub(first.elapsed_ns);
+            finding.until_ns = finding.until_ns.saturating_sub(first.elapsed_ns);
+        }
         let latency = |kind: LatencyKind| kind.of(later)?.since(kind.of(first)?);
         frame.latency.ready_wait = latency(LatencyKind::ReadyWait);
         frame.latency.run = latency(LatencyKind::Run);

@@ -8,7 +8,6 @@ mod change;
 mod digest;
 mod distribution;
 mod fates;
-mod holds;
 mod profile;
 mod shape;
 mod sites;

@@ -49,7 +49,7 @@ pub enum Command {
 
 #[derive(Debug)]
 pub enum Parsed {
-    Run(Command, Options),
+    Run(Command, Box<Options>),
     /// Help or the version was asked for, and has been printed.
     Answered,
 }
@@ -89,7 +89,7 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Parsed, Error> {
         ),
         None => Command::Pick,
     };
-    Ok(Parsed::Run(command, options))
+    Ok(Parsed::Run(command, Box::new(options)))
 }
 
 fn grammar() -> clap::Command {

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
+use sparktop::tools::FindingKind;
 
 use super::values;
 
@@ -32,6 +34,10 @@ pub struct Options {
     #[arg(long, global = true, value_name = "FILE")]
     pub trace: Option<PathBuf>,
 
+    /// Exit with 3 if there was a finding of this kind; give several, or `any`
+    #[arg(long, global = true, value_name = "KIND", value_delimiter = ',', value_parser = kinds())]
+    pub fail_on: Vec<Kinds>,
+
     /// Replace the file to be written if it exists
     #[arg(long, global = true)]
     pub overwrite: bool,
@@ -42,6 +48,15 @@ pub struct Options {
 
     #[command(flatten)]
     pub look: LookOptions,
+}
+
+/// One kind, or with `None` any.
+type Kinds = Option<FindingKind>;
+
+fn kinds() -> impl TypedValueParser<Value = Kinds> {
+    let words = FindingKind::ALL.iter().map(|kind| kind.word()).chain(["any"]);
+    PossibleValuesParser::new(words)
+        .map(|word| FindingKind::ALL.iter().copied().find(|it| it.word() == word))
 }
 
 #[derive(Args, Debug, Default)]

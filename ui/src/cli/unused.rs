@@ -8,9 +8,14 @@ use crate::error::Error;
 
 fn by(command: &str) -> &'static [&'static str] {
     match command {
-        "daemon" => &["format", "record", "trace", "overwrite", "no_mouse", "color", "theme"],
-        "list" | "workloads" => &["record", "trace", "overwrite", "interval", "duration"],
-        "attach" | "replay" | "report" | "export" | "history" => &["trace"],
+        "daemon" => {
+            &["format", "record", "trace", "overwrite", "no_mouse", "color", "theme", "fail_on"]
+        }
+        "list" | "workloads" => {
+            &["record", "trace", "overwrite", "interval", "duration", "fail_on"]
+        }
+        "attach" | "replay" | "report" => &["trace"],
+        "export" | "history" => &["trace", "fail_on"],
         "simulate" => &["interval", "duration", "no_mouse"],
         _ => &[],
     }

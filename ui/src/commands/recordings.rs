@@ -12,6 +12,7 @@ use crate::error::Error;
 use crate::files::Input;
 use crate::output::{self, Output, Tui};
 use crate::replay;
+use crate::verdict::Verdict;
 
 pub fn run(command: Recorded, options: &Options, console: &Console) -> Result<(), Error> {
     if options.record.is_some() {
@@ -21,7 +22,7 @@ pub fn run(command: Recorded, options: &Options, console: &Console) -> Result<()
         Recorded::Replay { recording, speed } => {
             play(&Input::named(recording)?, speed, options, console)
         }
-        Recorded::Report(recording) => report(&Input::named(recording)?, options.format, console),
+        Recorded::Report(recording) => report(&Input::named(recording)?, options, console),
         Recorded::Export { recording, to, output: path, per_processor } => {
             let (input, overwrite) = (Input::named(recording)?, options.overwrite);
             Export { input, path, overwrite, per_processor }.run(to, console)
@@ -53,24 +54,35 @@ fn play(
         replay::print(track, &mut *output, speed, options.duration, console)?
     };
     console.settle();
-    console.report(summary(&played.frame, input.zone()));
+    let mut frame = played.summed_up();
+    clock(input).date_findings(&mut frame);
+    console.report(summary(&frame, input.zone()));
     played.notes.iter().for_each(|note| console.report(input.warning(note)));
-    Ok(())
+    let mut verdict = Verdict::new(&options.fail_on);
+    [&played.of_earlier_runs, played.log.findings()]
+        .into_iter()
+        .for_each(|it: &[_]| verdict.weigh(it));
+    verdict.outcome()
 }
 
-fn report(input: &Input, format: Option<Format>, console: &Console) -> Result<(), Error> {
+fn report(input: &Input, options: &Options, console: &Console) -> Result<(), Error> {
     let read = input.clone();
     let read = unless_stopped(console, move || {
         let mut reader = read.open()?;
         let frames = last_frames(&mut reader).map_err(|error| read.refusal(error))?;
         Ok((frames, reader.notes()))
     })?;
-    let Some((frames, mut notes)) = read else { return Ok(()) };
+    let Some((mut frames, mut notes)) = read else { return Ok(()) };
+    let (mut verdict, clock) = (Verdict::new(&options.fail_on), clock(input));
+    for frame in &mut frames {
+        verdict.weigh(&frame.findings);
+        clock.date_findings(frame);
+    }
     let (count, zone) = (frames.len(), input.zone());
     if zone.is_some() && frames.iter().any(|frame| frame.elapsed_ns == 0) {
         notes.push("a run has only one frame in the range, so nothing of it is counted".to_owned());
     }
-    if format != Some(Format::Json) {
+    if options.format != Some(Format::Json) {
         // Each frame is dropped at once, with the histograms that its summary has unpacked.
         let summaries: Vec<_> = frames.into_iter().map(|frame| summary(&frame, zone)).collect();
         console.print(console.look.text(summaries.join("\n\n")));
@@ -87,7 +99,12 @@ fn report(input: &Input, format: Option<Format>, console: &Console) -> Result<()
     }
     console.settle();
     notes.iter().for_each(|note| console.report(input.warning(note)));
-    Ok(())
+    verdict.outcome()
+}
+
+/// The zone of the findings' times.
+fn clock(input: &Input) -> Zone {
+    input.zone().cloned().unwrap_or_else(Zone::local)
 }
 
 /// The wall-clock times between which a frame's counts were made.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use sparktop::Frame;
 use sparktop::tools::Counter::{self, *};
 use sparktop::tools::units::{self, or_absent, percent, printable};
-use sparktop::tools::{Change, Gauge, LatencyKind, Route, Shape, Window};
+use sparktop::tools::{Change, Finding, Gauge, LatencyKind, Route, Shape, Window};
 
 use super::Output;
 use crate::console::Console;
@@ -116,12 +116,14 @@ pub struct Text<'a> {
     header: String,
     /// Those that were told, without their numbers: a note that counts something is told once.
     notes: HashSet<String>,
+    /// The findings that were told, as long as they last.
+    findings: Vec<Finding>,
 }
 
 impl<'a> Text<'a> {
     pub fn new(console: &'a Console) -> Self {
         let (shape, header, notes) = Default::default();
-        Self { console, previous: None, lines: 0, shape, header, notes }
+        Self { console, previous: None, lines: 0, shape, header, notes, findings: Vec::new() }
     }
 
     fn tell_notes(&mut self, frame: &Frame) {
@@ -133,6 +135,19 @@ impl<'a> Text<'a> {
             }
         }
     }
+
+    /// They go to stderr, so that every line of stdout has the same columns.
+    fn tell_findings(&mut self, frame: &Frame) {
+        let told = std::mem::replace(&mut self.findings, frame.findings.clone());
+        let is_new = |it: &&Finding| !frame.last && !told.iter().any(|told| told.is_same_as(it));
+        for finding in frame.findings.iter().filter(is_new) {
+            self.console.report(format!(
+                "! {}: {}",
+                finding.kind.word(),
+                printable(&finding.message)
+            ));
+        }
+    }
 }
 
 impl Output for Text<'_> {
@@ -142,6 +157,7 @@ impl Output for Text<'_> {
             return;
         }
         self.tell_notes(&frame);
+        self.tell_findings(&frame);
         self.shape.learn(&frame);
         let previous = self.previous.replace(Arc::clone(&frame));
         let window = match previous.as_ref().filter(|it| it.source.id == frame.source.id) {

@@ -1,6 +1,5 @@
 //! A replay as text or JSON. It waits for a slow reader, and so skips no frame.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{after, bounded, never, select_biased};
@@ -38,7 +37,7 @@ pub fn print(
         track.notes()
     })?;
 
-    let mut played = Played { frame: Arc::new(first), notes: Vec::new() };
+    let mut played = Played::new(first);
     output.show(update(&played.frame, None));
     let (deadline, no_frames) = (duration.map_or_else(never, after), never());
     loop {
@@ -57,7 +56,7 @@ pub fn print(
             },
             recv(next) -> frame => {
                 let Ok(frame) = frame else { break };
-                played.frame = Arc::new(frame);
+                played.advance(frame);
                 output.show(update(&played.frame, None));
             },
             recv(retry) -> _ => {},

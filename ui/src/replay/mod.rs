@@ -12,6 +12,7 @@ pub use player::{Control, Playback, SPEEDS};
 pub use screen::show;
 use sparktop::Frame;
 use sparktop::tools::recording::Zone;
+use sparktop::tools::{Finding, FindingLog};
 
 use crate::source::{Caption, Update};
 
@@ -21,6 +22,37 @@ pub struct Played {
     pub frame: Arc<Frame>,
     /// What was left out of the recording.
     pub notes: Vec<String>,
+    /// The findings of that frame's source, up to it.
+    pub log: FindingLog,
+    /// One of each kind that the sources before it had.
+    pub of_earlier_runs: Vec<Finding>,
+}
+
+impl Played {
+    fn new(first: Frame) -> Self {
+        let (notes, mut log, of_earlier_runs) = (Vec::new(), FindingLog::default(), Vec::new());
+        log.follow(&first.findings);
+        Self { frame: Arc::new(first), notes, log, of_earlier_runs }
+    }
+
+    fn advance(&mut self, frame: Frame) {
+        if frame.source.id != self.frame.source.id {
+            for finding in std::mem::take(&mut self.log).findings() {
+                if self.of_earlier_runs.iter().all(|it| it.kind != finding.kind) {
+                    self.of_earlier_runs.push(finding.clone());
+                }
+            }
+        }
+        self.log.follow(&frame.findings);
+        self.frame = Arc::new(frame);
+    }
+
+    /// The last frame that was shown, with all findings up to it.
+    pub fn summed_up(&self) -> Frame {
+        let mut frame = Frame::clone(&self.frame);
+        frame.findings = self.log.findings().to_vec();
+        frame
+    }
 }
 
 /// With a zone, the caption gives the frame's time of day.

@@ -46,7 +46,7 @@ pub fn show(
         paused: false,
         loading: true,
     };
-    let mut played = Played { frame: Arc::new(first), notes: Vec::new() };
+    let mut played = Played::new(first);
     let (deadline, mut fed, mut then) = (duration.map_or_else(never, after), 0, Instant::now());
     loop {
         if console.events().is_empty() {
@@ -62,7 +62,7 @@ pub fn show(
                 if frame.source.id != played.frame.source.id {
                     tui.forget();
                 }
-                played.frame = Arc::new(frame);
+                played.advance(frame);
                 tui.show(update(&played.frame, zone));
             }
             tui.set_playback(playback);

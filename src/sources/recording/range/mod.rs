@@ -107,6 +107,14 @@ impl Zone {
         format!("{} to {}{name}", self.time(from_ms), self.time(until_ms))
     }
 
+    /// Writes out the wall-clock times of the frame's findings.
+    pub fn date_findings(&self, frame: &mut FrameData) {
+        for finding in &mut frame.findings {
+            finding.from = finding.from_unix_ms.map(|ms| self.timestamp(ms));
+            finding.until = finding.until_unix_ms.map(|ms| self.timestamp(ms));
+        }
+    }
+
     fn format(&self, unix_ms: u64, form: &str) -> String {
         instant(unix_ms).to_zoned_datetime(self.0.clone()).strftime(form).to_string()
     }

@@ -1,0 +1,91 @@
+//! CPU time that is wasted, or that the kernel does not give.
+
+use crate::findings::advice;
+use crate::findings::reading::Step;
+use crate::findings::symptom::Symptom;
+use crate::stats::catalogue::Counter;
+use crate::stats::finding::Measure;
+use crate::stats::units::percent;
+
+const OVERHEAD_SHARE: f64 = 0.5;
+/// A program that uses fewer cores than this is as good as idle.
+const LEAST_CPU: f64 = 0.1;
+/// Fewer sleeps a second than this cost little, whatever their share.
+const LEAST_SLEEPS: f64 = 2000.0;
+/// The same for the cores that search.
+const LEAST_SEARCH: f64 = 0.3;
+/// In a second of CPU time. A sleep and its wake take some microseconds.
+const MOST_SLEEPS: f64 = 40_000.0;
+
+const THROTTLED_SHARE: f64 = 0.25;
+/// Threads that want to run, for each CPU that the process may use.
+const THREADS_PER_CPU: f64 = 2.5;
+/// Of the time in which the threads could run. Ordinary neighbours stay below it.
+const WAITING_SHARE: f64 = 0.8;
+/// In cores. A program that mostly sleeps waits after each wake, and loses little by it.
+const LEAST_DEMAND: f64 = 0.9;
+
+pub(super) fn sleep_thrash(step: &Step) -> Option<Symptom> {
+    let of_process = || Some(step.rise_of(|it| it.process.cpu_ns)? / step.ns());
+    let cpu = step.cores(Counter::OsCpu).filter(|&it| it > 0.0).or_else(of_process);
+    let cpu = cpu.filter(|&it| step.reaches(it, LEAST_CPU))?;
+    let sleeps = step.rate(Counter::SleepHalts).or(step.rate(Counter::OsSwitchesVoluntary))?;
+    let advice = advice::sleep_thrash(&step.frame.source);
+    let symptom = match step.cores(Counter::TimeSearch).zip(step.cores(Counter::TimeBusy)) {
+        Some((search, busy)) => {
+            let search = search - step.cores(Counter::SparksWait).unwrap_or(0.0);
+            let is_restless =
+                step.reaches(sleeps, LEAST_SLEEPS) || step.reaches(search, LEAST_SEARCH);
+            step.excess(1.0 - busy / cpu, OVERHEAD_SHARE, Measure::Share)
+                .filter(|_| is_restless)?
+                .told("Halting, waking and searching took {} of the CPU time", advice)
+        }
+        None => step
+            .excess(sleeps / cpu, MOST_SLEEPS, Measure::PerSecond)?
+            .told("Threads slept and woke {} times in each second of CPU time", advice),
+    };
+    Some(symptom.at(step.main_site(|it| &it.ticks)))
+}
+
+pub(super) fn starved(step: &Step) -> Option<Symptom> {
+    throttled(step).or_else(|| kept_waiting(step))
+}
+
+fn throttled(step: &Step) -> Option<Symptom> {
+    let quota = step.after.process.cpu_quota?;
+    // The group is older than the process, and may be held back for the sake of its other members.
+    let held_ns =
+        step.after.process.throttled_ns?.checked_sub(step.before.process.throttled_ns?)?;
+    let cpu_ns = step.rise_of(|it| it.process.cpu_ns).or(step.rise(Counter::OsCpu))?;
+    let share = held_ns as f64 / (held_ns as f64 + cpu_ns);
+    let is_ours = step.reaches(cpu_ns / step.ns(), quota / 2.0);
+    let excess = step.excess(share, THROTTLED_SHARE, Measure::Share).filter(|_| is_ours)?;
+    let fact =
+        format!("A CPU quota of {} throttled the threads for {{}} of their time", percent(quota));
+    let fewer = advice::fewer_threads(&step.frame.source);
+    Some(excess.told(&fact, &format!("{fewer} to fit the quota, or raise that.")))
+}
+
+fn kept_waiting(step: &Step) -> Option<Symptom> {
+    let waiting = step.cores(Counter::OsWait)?;
+    let demand = waiting + step.cores(Counter::OsCpu)?;
+    if let Some(cpus) = step.after.process.allowed_cpu_count()
+        && step.reaches(demand, THREADS_PER_CPU * cpus as f64)
+    {
+        let excess = step.excess(waiting / demand, 1.0 - 1.0 / THREADS_PER_CPU, Measure::Share)?;
+        let plural = if cpus == 1 { "" } else { "s" };
+        let fact = format!(
+            "{demand:.0} threads shared {cpus} CPU{plural}, and waited for {{}} of their time"
+        );
+        let fewer = advice::fewer_threads(&step.frame.source);
+        return Some(excess.told(&fact, &format!("{fewer} to {cpus}, or allow more CPUs.")));
+    }
+    // Its threshold is so near what neighbours cause that a lenient one would never let go.
+    let strict = Step { is_found: false, ..*step };
+    let excess = strict.excess(waiting / demand, WAITING_SHARE, Measure::Share)?;
+    let symptom = || {
+        excess
+            .told("Threads that could run waited for a CPU for {} of their time", advice::NEIGHBOUR)
+    };
+    step.reaches(demand, LEAST_DEMAND).then(symptom)
+}

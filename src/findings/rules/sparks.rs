@@ -1,0 +1,43 @@
+//! Sparks that are too many or too small.
+
+use crate::findings::advice;
+use crate::findings::reading::Step;
+use crate::findings::symptom::Symptom;
+use crate::stats::catalogue::Counter;
+use crate::stats::finding::Measure;
+
+const OVERFLOWED_SHARE: f64 = 0.1;
+const LEAST_OVERFLOWED: f64 = 1000.0;
+
+const MAKING_SHARE: f64 = 0.2;
+/// In a second of work, whatever a spark costs.
+const MOST_SPARKS: f64 = 10e6;
+/// With less work than this, in cores and in all, nothing much is lost.
+const LEAST_WORK: f64 = 0.2;
+const LEAST_WORK_NS: f64 = 80e6;
+
+pub(super) fn overflow(step: &Step) -> Option<Symptom> {
+    let dropped =
+        step.rise(Counter::SparksOverflowed).filter(|&it| step.reaches(it, LEAST_OVERFLOWED))?;
+    let excess = step.excess(dropped / step.spark_calls()?, OVERFLOWED_SHARE, Measure::Share)?;
+    let advice = advice::spark_overflow(&step.frame.source);
+    let symptom = excess.told("{} of the sparks were dropped at a full pool", advice);
+    Some(symptom.at(step.main_site(|it| &it.overflows)))
+}
+
+pub(super) fn tiny(step: &Step) -> Option<Symptom> {
+    // Busy time goes on while the kernel gives the CPU to somebody else.
+    let work_ns = step.rise(Counter::TimeBusy)?.min(step.rise(Counter::OsCpu).unwrap_or(f64::MAX));
+    if work_ns < LEAST_WORK_NS.max(LEAST_WORK * step.ns()) {
+        return None;
+    }
+    let advice = advice::tiny_sparks(&step.frame.source);
+    let making = step.making_ns().map(|ns| (ns / work_ns).min(1.0));
+    let symptom = match making.and_then(|it| step.excess(it, MAKING_SHARE, Measure::Share)) {
+        Some(share) => share.told("Making sparks took {} of the work", advice),
+        None => step
+            .excess(step.spark_calls()? * 1e9 / work_ns, MOST_SPARKS, Measure::PerSecond)?
+            .told("{} sparks were made in each second of work", advice),
+    };
+    Some(symptom.at(step.main_site(|it| &it.sparks)))
+}

@@ -1,0 +1,67 @@
+//! Processors whose time goes to something else than the program's work.
+
+use std::ops::RangeInclusive;
+
+use crate::findings::advice;
+use crate::findings::reading::Step;
+use crate::findings::symptom::Symptom;
+use crate::stats::catalogue::Counter;
+use crate::stats::finding::Measure;
+use crate::stats::frame::State;
+
+/// The share of the processors beyond the first that must be idle.
+const OTHERS_IDLE: f64 = 0.8;
+/// The cores' worth of work that is "about one", if one processor does nearly all of it.
+const ABOUT_ONE: RangeInclusive<f64> = 0.75..=1.3;
+/// The same if the work moves about. A light load on all processors can look like that.
+const CLOSE_TO_ONE: RangeInclusive<f64> = 0.88..=1.12;
+/// The looks in a row that must find one processor at work, with and without times to back them.
+const LOOKS: [u32; 2] = [3, 8];
+
+const GC_SHARE: f64 = 0.4;
+const LEAST_GC_NS: f64 = 100e6;
+
+pub(super) fn serial(step: &Step) -> Option<Symptom> {
+    let (processors, rows) = (step.processors(), &step.frame.processors);
+    if processors < 2 || step.after.process.cpu_quota.is_some_and(|cores| cores <= 1.0) {
+        return None;
+    }
+    let outside_gc = (1.0 - step.gc_share()).max(0.5);
+    let busy = step.cores(Counter::TimeBusy).map(|cores| cores / outside_gc);
+    let runnable =
+        step.cores(Counter::OsCpu).map(|it| it + step.cores(Counter::OsWait).unwrap_or(0.0));
+    // A processor without a state may only be late with its times. One that sleeps does no work.
+    let is_late =
+        busy.is_some() && !step.frame.last && rows.iter().any(|it| it.0.state == State::Unknown);
+    let is_seen = |row: &crate::ProcessorFrame| row.0.os_state.is_some();
+    let sleeps = runnable.is_some_and(|cores| cores < 0.5) && rows.iter().all(is_seen);
+    if is_late || sleeps {
+        return None;
+    }
+    let (row, share) = step.busiest()?;
+    let is_one_row = share / outside_gc >= *ABOUT_ONE.start();
+    let (working, solitude) = (busy.or(runnable), step.solitude);
+    let is_alone = solitude.looks > 0 && solitude.since_ns <= step.before.ns;
+    let is_sure = match working {
+        Some(cores) if (is_one_row || step.is_found) && ABOUT_ONE.contains(&cores) => true,
+        Some(cores) if is_alone && CLOSE_TO_ONE.contains(&cores) => solitude.looks >= LOOKS[0],
+        None if is_alone => solitude.looks >= LOOKS[1],
+        _ => return None,
+    };
+    let others = processors - 1;
+    let idle = 1.0 - (working.unwrap_or(1.0) - 1.0).max(0.0) / others as f64;
+    let rest =
+        if others == 1 { "the other was".into() } else { format!("the other {others} were") };
+    let fact = format!("About one processor worked, and {rest} idle for {{}} of the time");
+    let excess = step.excess(idle, OTHERS_IDLE, Measure::Share)?;
+    let site = step.main_site(|it| &it.ticks).or(rows[row].0.site.clone().filter(|_| is_one_row));
+    Some(excess.told(&fact, advice::serial(&step.frame.source)).at(site).sure_if(is_sure))
+}
+
+pub(super) fn gc_bound(step: &Step) -> Option<Symptom> {
+    let share = step.gc_share();
+    let excess = step
+        .excess(share, GC_SHARE, Measure::Share)
+        .filter(|_| share * step.ns() >= LEAST_GC_NS)?;
+    Some(excess.told("Garbage collection took {} of the time", advice::GC_BOUND))
+}

@@ -1,0 +1,85 @@
+//! What a rule has measured, before it is known to last.
+
+use std::sync::Arc;
+
+use crate::stats::finding::{Finding, FindingKind, Measure};
+use crate::stats::frame::Source;
+use crate::stats::units;
+
+/// A value, and the one from which it is a fault.
+#[derive(Clone, Copy)]
+pub(super) struct Excess {
+    pub(super) value: f64,
+    pub(super) threshold: f64,
+    pub(super) unit: Measure,
+}
+
+pub(super) struct Symptom {
+    excess: Excess,
+    message: Arc<str>,
+    pub(super) site: Option<Arc<str>>,
+    /// False if it counts towards a finding but cannot raise one yet.
+    pub(super) is_sure: bool,
+}
+
+impl Excess {
+    /// `fact` has `{}` where the value goes.
+    pub(super) fn told(self, fact: &str, advice: &str) -> Symptom {
+        let [value, threshold] = [self.value, self.threshold].map(|it| match self.unit {
+            Measure::Nanoseconds => units::time(it as u64),
+            Measure::Share => units::percent(it),
+            Measure::Count => units::count(it as u64),
+            Measure::PerSecond => units::rate(it),
+        });
+        // A site comes before the value, and may hold braces of its own.
+        let (before, after) = fact.rsplit_once("{}").unwrap_or((fact, ""));
+        let message = format!("{before}{value}{after} (threshold {threshold}). {advice}").into();
+        Symptom { excess: self, message, site: None, is_sure: true }
+    }
+}
+
+impl Symptom {
+    pub(super) fn at(self, site: Option<Arc<str>>) -> Self {
+        Self { site, ..self }
+    }
+
+    pub(super) fn sure_if(self, is_sure: bool) -> Self {
+        Self { is_sure, ..self }
+    }
+
+    pub(super) fn into_finding(self, kind: FindingKind, from_ns: u64, until_ns: u64) -> Finding {
+        let Excess { value, threshold, unit } = self.excess;
+        Finding {
+            kind,
+            message: self.message,
+            site: self.site,
+            // More digits would only be noise, and would not survive JSON.
+            value: (value * 1e3).round() / 1e3,
+            threshold,
+            unit,
+            active: true,
+            from_ns,
+            until_ns,
+            from_unix_ms: None,
+            until_unix_ms: None,
+            from: None,
+            until: None,
+        }
+    }
+}
+
+impl Finding {
+    /// Goes on to the end of `later`, and takes its figures if they are worse.
+    pub(super) fn extend(&mut self, later: Self) {
+        self.until_ns = later.until_ns;
+        if later.value / later.threshold > self.value / self.threshold {
+            *self = Self { from_ns: self.from_ns, ..later };
+        }
+    }
+
+    pub(super) fn dated(mut self, source: &Source) -> Self {
+        let wall = |ns: u64| source.started_unix_ms?.checked_add(ns / super::MS);
+        (self.from_unix_ms, self.until_unix_ms) = (wall(self.from_ns), wall(self.until_ns));
+        self
+    }
+}

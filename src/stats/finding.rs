@@ -1,0 +1,88 @@
+//! What is wrong with a source, as frames carry it. `findings` works it out.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::frame::words;
+
+words! {
+    /// A kind of fault. `docs/findings.md` has the thresholds.
+    FindingKind {
+        /// One poll held a processor for many slices.
+        Hog "hog",
+        /// Ready tasks wait long, or a queue keeps growing.
+        Backlog "backlog",
+        /// About one processor works while the others have nothing to do.
+        Serial "serial",
+        /// Halting, waking and searching take a large share of the CPU.
+        SleepThrash "sleep-thrash",
+        /// Many sparks are dropped at a full pool.
+        SparkOverflow "spark-overflow",
+        /// Making sparks is much of the work.
+        TinySparks "tiny-sparks",
+        /// The kernel keeps the threads waiting.
+        CpuStarved "cpu-starved",
+        /// Collection takes a large share of the run.
+        GcBound "gc-bound",
+    }
+}
+
+words! {
+    /// What a finding's value and threshold measure.
+    Measure {
+        /// A length of time.
+        Nanoseconds "ns",
+        /// A part of a whole, which is 1.
+        Share "share",
+        /// A number of things.
+        Count "count",
+        /// Events in a second.
+        PerSecond "per_second",
+    }
+}
+
+/// One fault, for one stretch of time. Its figures are of its worst moment.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "tools", derive(serde::Deserialize))]
+pub struct Finding {
+    /// What is wrong.
+    pub kind: FindingKind,
+    /// The measured value, the threshold and a next step, for people.
+    pub message: Arc<str>,
+    /// The label or `file:line` to look at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub site: Option<Arc<str>>,
+    /// What was measured.
+    pub value: f64,
+    /// The value from which that is a fault.
+    pub threshold: f64,
+    /// Of those two.
+    pub unit: Measure,
+    /// Whether it holds at this frame.
+    pub active: bool,
+    /// The source's time at which it began.
+    pub from_ns: u64,
+    /// The time at which it was last seen.
+    pub until_ns: u64,
+    /// When it began by the wall clock, if the source knows the date.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from_unix_ms: Option<u64>,
+    /// When it was last seen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until_unix_ms: Option<u64>,
+    /// `from_unix_ms` as RFC 3339 has it. The tools add it, since that takes a time zone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+    /// The same for `until_unix_ms`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<String>,
+}
+
+impl Finding {
+    /// Whether the two tell of the same stretch of the same fault, perhaps at different moments.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let is_same_place = self.kind != FindingKind::Hog || self.site == other.site;
+        (self.kind, self.from_ns) == (other.kind, other.from_ns) && is_same_place
+    }
+}
