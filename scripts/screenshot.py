@@ -3,6 +3,8 @@
 
     scripts/screenshot.py --size 132x38 --wait 40 assets/overview.png -- target/release/sparktop watch tour
 
+A picture whose name ends in .gif is an animation, for which ImageMagick is needed too.
+
 Braille, blocks and lines are drawn as shapes, as good terminals do, because fonts leave gaps.
 """
 
@@ -12,10 +14,12 @@ import os
 import re
 import shlex
 import subprocess
+import tempfile
 import time
 import unicodedata
 
 W, H, MARGIN = 9, 18, 12
+FRAME_SECONDS = 0.35
 DARK, LIGHT = ("#d5d9e2", "#15171e"), ("#22262e", "#ffffff")
 BASIC = "000 c33 3a3 b90 46e b4b 2aa ccc 777 f55 5d5 dd5 79f f7f 5dd fff".split()
 # The arms that leave the middle of a cell: left, right, up, down.
@@ -114,6 +118,7 @@ def main():
     parser.add_argument("--size", default="160x50", help="COLUMNSxROWS")
     parser.add_argument("--wait", type=float, default=5, help="seconds before the first picture")
     parser.add_argument("--keys", default="", help="a picture after each of these tmux keys, with spaces between")
+    parser.add_argument("--frames", type=int, default=12, help="in an animation, the pictures for each key")
     parser.add_argument("--light", action="store_true", help="on a light background")
     parser.add_argument("--zoom", default="1")
     parser.add_argument("picture", help="with --keys, {} stands for the picture's number")
@@ -127,18 +132,29 @@ def main():
 
     command = shlex.join(["env", "COLORTERM=truecolor", "LC_ALL=C.UTF-8", *options.command])
     tmux("new-session", "-d", "-x", columns, "-y", rows, command)
+    is_animation, screens = options.picture.endswith(".gif"), []
     try:
         time.sleep(options.wait)
-        for number, key in enumerate(options.keys.split() or [None], 1):
+        for key in options.keys.split() or [None]:
             if key:
                 tmux("send-keys", key)
-                time.sleep(0.6)
-            screen = tmux("capture-pane", "-e", "-p", "-N")
-            drawing = svg(screen, int(columns), int(rows), *(LIGHT if options.light else DARK))
-            convert = ["rsvg-convert", "-z", options.zoom, "-o", options.picture.format(number)]
-            subprocess.run(convert, input=drawing.encode(), check=True)
+            for _ in range(options.frames if is_animation else 1):
+                time.sleep(FRAME_SECONDS if is_animation else 0.6)
+                screens.append(tmux("capture-pane", "-e", "-p", "-N"))
     finally:
         tmux("kill-server")
+
+    # Only now, so that drawing takes no CPU from the program.
+    with tempfile.TemporaryDirectory() as folder:
+        name = f"{folder}/{{}}.png" if is_animation else options.picture
+        files = [name.format(number) for number in range(1, len(screens) + 1)]
+        for screen, file in zip(screens, files):
+            drawing = svg(screen, int(columns), int(rows), *(LIGHT if options.light else DARK))
+            subprocess.run(["rsvg-convert", "-z", options.zoom, "-o", file], input=drawing.encode(), check=True)
+        if is_animation:
+            flat = ["-background", DARK[1], "-alpha", "remove", "+dither", "-colors", "96", "-layers", "optimize"]
+            delay = str(round(100 * FRAME_SECONDS))
+            subprocess.run(["convert", "-delay", delay, *files, *flat, options.picture], check=True)
 
 
 if __name__ == "__main__":

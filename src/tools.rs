@@ -34,7 +34,7 @@ pub use crate::stats::window::{
     Change, Cutoff, Digest, Distribution, LatencyKind, Load, Loot, Percentiles, ProfileChange,
     Shape, SiteChange, TheftMatrix, Threads, TimeShares, Window,
 };
-pub use crate::sys::{deny_terminal, next_to_end};
+pub use crate::sys::processes::{deny_terminal, next_to_end};
 pub use crate::trace::event::{self, Event};
 
 /// What each processor did when.

@@ -38,7 +38,7 @@ impl ProcessProbe {
     /// that has ended still tells its CPU time.
     pub fn read(&mut self) -> Option<Process> {
         let pid = self.pid.as_u32();
-        let exact_cpu_ns = crate::sys::cpu_time_of(pid).map(nanoseconds);
+        let exact_cpu_ns = crate::sys::processes::cpu_time_of(pid).map(nanoseconds);
         let process = self.refresh()?;
         let cpu_ns = exact_cpu_ns.or(process.accumulated_cpu_time().checked_mul(1_000_000));
         let rss_bytes = Some(process.memory()).filter(|&bytes| bytes > 0);

@@ -169,7 +169,9 @@ impl OsSampler {
 /// Threads that end take their switches with them, but a parent is told the sum.
 fn switches_at_exit(pid: u32) -> impl Iterator<Item = (Counter, u64)> {
     let counters = [Counter::OsSwitchesVoluntary, Counter::OsSwitchesForced];
-    counters.into_iter().zip(crate::sys::switches_of_ended_child(pid).into_iter().flatten())
+    counters
+        .into_iter()
+        .zip(crate::sys::processes::switches_of_ended_child(pid).into_iter().flatten())
 }
 
 fn refusal(pid: u32, error: io::Error) -> OsError {

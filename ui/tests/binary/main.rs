@@ -10,6 +10,7 @@ mod gr;
 mod haskell;
 mod history;
 mod limits;
+mod manual;
 mod perfetto;
 mod piped;
 mod pipes;

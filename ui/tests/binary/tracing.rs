@@ -15,6 +15,18 @@ pub fn run_in(folder: &Path, arguments: &str) -> Ended {
     Piped::start(command(arguments).current_dir(folder)).end()
 }
 
+/// A workload's name, with the options that make it brief in a debug build.
+pub fn in_small(name: &str) -> String {
+    match name {
+        "fib" | "mixed" => format!("{name} --n 22"),
+        "nqueens" => format!("{name} --n 8 --cutoff 3"),
+        "quicksort" | "sumeuler" => format!("{name} --n 500 --cutoff 8"),
+        "mandelbrot" => format!("{name} --size 50"),
+        "hog" => format!("{name} --hold-ms 20"),
+        _ => name.to_owned(),
+    }
+}
+
 #[test]
 fn watch_and_run_trace_and_replace_a_file_only_when_told_to() {
     let folder = tempdir().unwrap();
@@ -45,14 +57,6 @@ pub fn ghc_events(arguments: &[&str], file: &Path) -> String {
 fn ghc_events_accepts_the_trace_of_every_workload_and_sees_every_event() {
     let folder = tempdir().unwrap();
     let with_stand_ins = "hog --hold-ms 150 -p 1";
-    let in_small = |name| match name {
-        "fib" | "mixed" => format!("{name} --n 22"),
-        "nqueens" => format!("{name} --n 8 --cutoff 3"),
-        "quicksort" | "sumeuler" => format!("{name} --n 500 --cutoff 8"),
-        "mandelbrot" => format!("{name} --size 50"),
-        "hog" => format!("{name} --hold-ms 20"),
-        _ => name.to_owned(),
-    };
     for workload in WORKLOADS.iter().map(|it| in_small(it.name)).chain([with_stand_ins.into()]) {
         let duration = if workload == with_stand_ins { "--rounds 1" } else { "--duration 60ms" };
         let arguments =

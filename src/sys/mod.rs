@@ -2,6 +2,9 @@
 
 #![allow(unsafe_code)]
 
+#[cfg(feature = "tools")]
+pub(crate) mod processes;
+
 use std::ffi::c_int;
 use std::mem::MaybeUninit;
 use std::ptr;
@@ -21,81 +24,6 @@ pub(crate) fn has_default_disposition(signal: c_int) -> bool {
 pub(crate) fn call_at_exit(hook: extern "C" fn()) {
     // SAFETY: `hook` is a safe function, and as `extern "C"` it cannot unwind into the C library.
     unsafe { libc::atexit(hook) };
-}
-
-/// Starts the program without a controlling terminal, so that it cannot read keys from `/dev/tty`.
-/// It stays in our process group, and so stops and goes on with us.
-#[cfg(feature = "tools")]
-pub fn deny_terminal(command: &mut std::process::Command) {
-    use std::os::unix::process::CommandExt;
-
-    // SAFETY: between `fork` and `exec` this makes only system calls, on a descriptor of its own.
-    unsafe {
-        command.pre_exec(|| {
-            let terminal = libc::open(c"/dev/tty".as_ptr(), libc::O_RDWR | libc::O_CLOEXEC);
-            if terminal >= 0 {
-                libc::ioctl(terminal, libc::TIOCNOTTY as _);
-            }
-            Ok(())
-        });
-    }
-}
-
-/// Waits until any child has ended, and tells which without reaping it. rustix leaves the pid out.
-#[cfg(feature = "tools")]
-pub fn next_to_end() -> Option<rustix::process::Pid> {
-    loop {
-        let mut info = MaybeUninit::<libc::siginfo_t>::zeroed();
-        // SAFETY: the call only writes `info`, for which all zeros is valid, and on success it has
-        // filled in the pid.
-        unsafe {
-            if libc::waitid(libc::P_ALL, 0, info.as_mut_ptr(), libc::WEXITED | libc::WNOWAIT) == 0 {
-                return rustix::process::Pid::from_raw(info.assume_init().si_pid());
-            }
-        }
-        if std::io::Error::last_os_error().kind() != std::io::ErrorKind::Interrupted {
-            return None;
-        }
-    }
-}
-
-/// The CPU time of any process, to the nanosecond and with its ended threads. `/proc` has only ticks.
-#[cfg(feature = "tools")]
-pub(crate) fn cpu_time_of(pid: u32) -> Option<std::time::Duration> {
-    #[cfg(target_os = "linux")]
-    {
-        let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
-        // SAFETY: each call only writes the value that it is given, which has the right type.
-        let is_read = unsafe {
-            libc::clock_getcpuclockid(pid.try_into().ok()?, &mut clock) == 0
-                && libc::clock_gettime(clock, &mut time) == 0
-        };
-        is_read.then(|| std::time::Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
-    }
-    #[cfg(not(target_os = "linux"))]
-    None.filter(|_| pid > 0)
-}
-
-/// The voluntary and forced switches of a child and of those that it waited for. It is not reaped.
-#[cfg(feature = "tools")]
-pub(crate) fn switches_of_ended_child(pid: u32) -> Option<[u64; 2]> {
-    #[cfg(target_os = "linux")]
-    {
-        let mut info = MaybeUninit::<libc::siginfo_t>::zeroed();
-        let mut usage = MaybeUninit::<libc::rusage>::zeroed();
-        let options = libc::WEXITED | libc::WNOWAIT | libc::WNOHANG;
-        // SAFETY: the kernel only writes the two, for which all zeros is valid too. The C library's
-        // `waitid` lacks the last argument.
-        unsafe {
-            let (info_at, usage_at) = (info.as_mut_ptr(), usage.as_mut_ptr());
-            let failed =
-                libc::syscall(libc::SYS_waitid, libc::P_PID, pid, info_at, options, usage_at);
-            let (has_ended, usage) = (info.assume_init().si_pid() != 0, usage.assume_init());
-            (failed == 0 && has_ended).then_some([usage.ru_nvcsw as u64, usage.ru_nivcsw as u64])
-        }
-    }
-    #[cfg(not(target_os = "linux"))]
-    None.filter(|_| pid > 0)
 }
 
 /// The CPU's cycle counter, or 0 where we know of none. Unless it is `in_order`, it may be read before

@@ -1,10 +1,13 @@
 //! Making the graph from a trace's events.
 
+mod sparks;
+mod threads;
+
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::outsider::{Moment, Outsider};
-use super::{BodyId, Fold, Graph, Kind, Op, SiteNumber, Step, push_step};
+use super::{BodyId, Graph, Kind, Op, SiteNumber, Step, push_step};
 use crate::sources::eventlog::{EventLog, Timed};
 use crate::trace::event::{Event, status};
 
@@ -204,179 +207,6 @@ impl Reader {
             Some(open) => open.push(op),
             None => self.outsiders.entry(outsider).or_default().0.does(op, now),
         }
-    }
-
-    fn take_of_threads(&mut self, place: usize, event: Event<'_>) -> Option<()> {
-        let now = self.now;
-        match event {
-            Event::CreateThread { thread } => {
-                self.capabilities[place].birth = Some((thread, Some(Kind::Task)))
-            }
-            Event::InstallThread { .. } => {
-                self.capabilities[place].birth.as_mut()?.1 = Some(Kind::Install)
-            }
-            Event::SparkThread { .. } => self.capabilities[place].birth.as_mut()?.1 = None,
-            Event::ThreadLabel { text, .. } => {
-                let site = self.site(text);
-                match self.capabilities[place].birth.take() {
-                    Some((thread, kind)) => self.create(place, thread, kind, site),
-                    None => self.open(place)?.site = site,
-                }
-            }
-            Event::RunThread { thread } if !self.is_outside(place) => {
-                let actor = Actor { latest_ns: now.ns, ..self.stopped.remove(&thread)? };
-                self.stop(place, status::BLOCKED);
-                self.capabilities[place].thread = Some((thread, actor));
-                self.active += 1;
-            }
-            Event::StopThread { status, .. } => self.stop(place, status)?,
-            Event::ThreadRunnable { thread } => {
-                self.stopped.get_mut(&thread)?.stack.last_mut()?.push(Op::Yield)
-            }
-            Event::WakeThread { thread, .. } => {
-                let signal = self.graph.add_signal();
-                self.stopped.get_mut(&thread)?.stack.last_mut()?.push(Op::Wait(signal));
-                self.does(place, Op::Signal(signal));
-            }
-            Event::WakeOutsider { outsider } => {
-                let signal = self.graph.add_signal();
-                self.does(place, Op::Signal(signal));
-                self.outsiders.entry(outsider).or_default().0.wakes.push(Op::Wait(signal));
-            }
-            Event::Awaited { thread } => self.does(place, Op::Await(*self.threads.get(&thread)?)),
-            Event::Cancelled { thread } => {
-                let actor = self.stopped.remove(&thread)?;
-                self.end(thread, actor);
-            }
-            Event::OutsiderWaits => {
-                self.main.get_or_insert(self.outsider);
-                self.outsider().waits(now);
-            }
-            Event::OutsiderResumes => self.outsider().resumes(now),
-            _ => {}
-        }
-        None
-    }
-
-    fn create(&mut self, place: usize, thread: u32, kind: Option<Kind>, site: SiteNumber) {
-        let body = kind.map(|kind| self.graph.add_body(kind, site));
-        if let Some(body) = body {
-            self.threads.insert(thread, body);
-            self.does(place, Op::Spawn(body));
-        }
-        self.stopped.insert(thread, Actor { stack: vec![Open::new(body, site)], latest_ns: 0 });
-    }
-
-    fn stop(&mut self, place: usize, status: u16) -> Option<()> {
-        let (thread, mut actor) = self.capabilities[place].thread.take()?;
-        self.active -= 1;
-        match status {
-            status::FINISHED => self.end(thread, actor),
-            _ => {
-                if status == status::YIELDED {
-                    actor.stack.last_mut()?.push(Op::Yield);
-                }
-                self.stopped.insert(thread, actor);
-            }
-        }
-        Some(())
-    }
-
-    fn end(&mut self, thread: u32, mut actor: Actor) {
-        while let Some(mut open) = actor.stack.pop() {
-            // Only where the program ended in the middle of them are joins still open.
-            while let Some((half, _)) = open.joins.pop() {
-                open.push(Op::Need(half));
-            }
-            open.push(Op::Nothing);
-            match open.body {
-                Some(body) => self.graph.fill(body, &open.steps),
-                None => _ = self.stolen.insert(thread, open.steps),
-            }
-        }
-    }
-
-    fn take_of_sparks(&mut self, place: usize, event: Event<'_>) -> Option<()> {
-        match event {
-            Event::Fork { site } => {
-                let site = self.site_number(site);
-                let half = self.graph.add_body(Kind::Half, site);
-                let open = self.open(place)?;
-                open.push(Op::Spark(half));
-                open.joins.push((half, std::mem::replace(&mut open.site, site)));
-            }
-            Event::SecondHalf => {
-                let open = self.open(place)?;
-                let second = Open::new(Some(open.joins.last()?.0), open.site);
-                self.actor(place)?.stack.push(second);
-            }
-            Event::Joined { thief } => {
-                if self.open(place)?.joins.is_empty() {
-                    self.close(place, Kind::Half)?;
-                }
-                let (half, outer_site) = self.open(place)?.joins.pop()?;
-                if let Some(steps) = self.stolen.remove(&thief) {
-                    self.graph.fill(half, &steps);
-                }
-                self.does(place, Op::Need(half));
-                self.open(place)?.site = outer_site;
-            }
-            Event::Folded { site, joins, work_ns, span_ns, .. } => {
-                let (site, number) = (self.site_number(site), self.graph.folds.len() as u32);
-                self.open(place)?.push(Op::Folded(number));
-                self.graph.folds.push(Fold { site, joins, work_ns, span_ns: span_ns.min(work_ns) });
-            }
-            Event::ThunkSparked { thunk, site } => {
-                let thunk = self.thunk(thunk);
-                self.graph.bodies[thunk as usize].site = self.site_number(site);
-                self.does(place, Op::Spark(thunk));
-            }
-            Event::ThunkBegins { thunk } => {
-                let (thunk, around) =
-                    (self.thunk(thunk), self.open(place).map(|it| (it.body, it.site)));
-                // A spark's thread evaluates it because it was offered, and anybody else out of need.
-                let is_converted = around.is_some_and(|(body, _)| body.is_none())
-                    && self.open(place).is_some_and(|it| it.steps.is_empty())
-                    && around.map(|(_, site)| site) == Some(self.graph.body(thunk).site);
-                if !is_converted {
-                    self.does(place, Op::Need(thunk));
-                }
-                let site = Some(self.graph.body(thunk).site).filter(|&site| site != UNNAMED);
-                let site = site.or(around.map(|(_, site)| site)).unwrap_or(OUTSIDE);
-                self.actor(place)?.stack.push(Open::new(Some(thunk), site));
-                self.active += usize::from(self.is_outside(place));
-            }
-            Event::ThunkEnds { .. } => {
-                self.close(place, Kind::Thunk)?;
-                if self.is_outside(place) {
-                    let now = self.now;
-                    self.active -= 1;
-                    self.outsider().skip_to(now);
-                }
-            }
-            Event::ThunkNeeded { thunk } => {
-                let need = Op::Need(self.thunk(thunk));
-                if self.open(place).and_then(|it| it.steps.last()).is_none_or(|it| it.then != need)
-                {
-                    self.does(place, need);
-                }
-            }
-            _ => {}
-        }
-        None
-    }
-
-    /// Ends the innermost body, if it is of this kind.
-    fn close(&mut self, place: usize, kind: Kind) -> Option<()> {
-        let body = self.open(place)?.body.filter(|&body| self.graph.body(body).kind == kind)?;
-        let mut open = self.actor(place)?.stack.pop()?;
-        open.push(Op::Nothing);
-        self.graph.fill(body, &open.steps);
-        Some(())
-    }
-
-    fn thunk(&mut self, thunk: u32) -> BodyId {
-        *self.thunks.entry(thunk).or_insert_with(|| self.graph.add_body(Kind::Thunk, UNNAMED))
     }
 
     fn site_number(&self, site: u32) -> SiteNumber {
