@@ -69,7 +69,7 @@ pub struct SparkSizes {
 /// What holds the run back on the largest number of processors.
 #[derive(Clone, Debug, Serialize)]
 pub struct Limit {
-    /// `none`, `parallelism`, `grain`, `latency`, `outside` or `migration`.
+    /// `none`, `parallelism`, `grain`, `latency`, `outside`, `migration` or `order`.
     pub kind: &'static str,
     /// One sentence.
     pub message: String,
@@ -152,6 +152,7 @@ fn limit(
     let with_costs = |costs| gain_with(Machine { costs, ..machine.clone() });
     let (used, is_light) = (utilisation(work_ns, outcome), machine.model == Model::Light);
     let on = format!("On {count} processor{}", if count == 1 { "" } else { "s" });
+    let best_ns = span_ns.max(work_ns / count as u64);
     let outside_ns = path.0.iter().find(|(site, _)| site.is_none()).map_or(0, |&(_, ns)| ns);
     let (kind, message) = if used >= WELL_USED && !is_light {
         (
@@ -176,7 +177,7 @@ fn limit(
         (
             "migration",
             format!(
-                "{on} tasks stay where they were spawned: with --migrate it would take {would}."
+                "{on} tasks stay where they were spawned: with --migrate after-sparks it would take {would}."
             ),
         )
     } else if machine.model.is_distributed()
@@ -195,6 +196,24 @@ fn limit(
             "grain",
             format!(
                 "{on} the grain is too fine: without the costs of scheduling it would take {would}, {advice}."
+            ),
+        )
+    } else if machine.cutoff_ns > 0
+        && let Some(would) = gain_with(Machine { cutoff_ns: 0, ..machine.clone() })?
+    {
+        (
+            "parallelism",
+            format!(
+                "{on} the cut-off leaves too little parallelism: without it the run would take {would}."
+            ),
+        )
+    } else if (best_ns as f64) < (outcome.elapsed / 1000) as f64 * WORTH_BLAMING {
+        let why = "processors stand idle or wait while sparks are dropped or taken late";
+        (
+            "order",
+            format!(
+                "{on} the order of scheduling is the limit: {} may be possible, but {why}.",
+                time(best_ns)
             ),
         )
     } else {
@@ -220,27 +239,29 @@ fn limit(
 }
 
 fn spark_sizes(graph: &Graph) -> Vec<SparkSizes> {
-    let mut by_site = BTreeMap::<u32, (Vec<u64>, u64)>::new();
+    let mut by_site = BTreeMap::<u32, (Vec<u64>, u64, u64)>::new();
     for step in &graph.steps {
         if let Op::Spark(body) = step.then {
             let body = graph.body(body);
-            by_site.entry(body.site).or_default().0.push(body.size_ns);
+            let (sizes, unused, _) = by_site.entry(body.site).or_default();
+            if body.first < body.end { sizes.push(body.size_ns) } else { *unused += 1 }
         }
     }
     graph
         .folds
         .iter()
-        .for_each(|fold| by_site.entry(fold.site).or_default().1 += u64::from(fold.joins));
-    let mut sites = Vec::from_iter(by_site.into_iter().map(|(site, (mut sizes, folded))| {
-        sizes.sort_unstable();
-        SparkSizes {
-            site: Arc::clone(&graph.sites[site as usize]),
-            sparks: sizes.len() as u64 + folded,
-            folded,
-            median_ns: sizes.get(sizes.len() / 2).copied(),
-            max_ns: sizes.last().copied(),
-        }
-    }));
+        .for_each(|fold| by_site.entry(fold.site).or_default().2 += u64::from(fold.joins));
+    let mut sites =
+        Vec::from_iter(by_site.into_iter().map(|(site, (mut sizes, unused, folded))| {
+            sizes.sort_unstable();
+            SparkSizes {
+                site: Arc::clone(&graph.sites[site as usize]),
+                sparks: sizes.len() as u64 + unused + folded,
+                folded,
+                median_ns: sizes.get(sizes.len() / 2).copied(),
+                max_ns: sizes.last().copied(),
+            }
+        }));
     sites.sort_by_key(|site| Reverse(site.sparks));
     sites
 }

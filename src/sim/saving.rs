@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 use super::engine::simulate;
-use super::graph::{BodyId, Graph, GraphError, Kind, Picoseconds};
+use super::graph::{BodyId, Fold, Graph, GraphError, Kind, Picoseconds};
 use super::machine::{Machine, Migration, Model};
 use super::outcome::ProcessorTotals;
 use super::witness::{Deed, Stop, Witness};
@@ -51,12 +51,12 @@ struct Scribe<'a, W> {
     counts_due_ns: u64,
 }
 
-/// Simulates the run again, and writes it as a trace.
-pub fn save(
+/// Simulates the run again, and writes it as a trace. The output is opened only if it can be saved.
+pub fn save<W: Write>(
     graph: &Graph,
     machine: &Machine,
     processors: u32,
-    mut out: impl Write,
+    open: impl FnOnce() -> io::Result<W>,
 ) -> Result<(), SaveError> {
     let (outcome, ()) = simulate(graph, machine, processors, ())?;
     let count = outcome.processors.len();
@@ -72,6 +72,7 @@ pub fn save(
     let mut block = Block::new(&mut bytes, NO_CAPABILITY);
     block.add(0, Event::Machine { text: describe(machine).as_bytes() });
     block.close();
+    let mut out = open()?;
     out.write_all(&bytes)?;
 
     let (lanes, elapsed_ns) =
@@ -207,7 +208,11 @@ impl<W: Write> Witness for Scribe<'_, W> {
             Deed::Replies { body, from } => {
                 (body, Event::Reply { thread: body + 1, from: from as u16 })
             }
-            Deed::Counts => return,
+            Deed::Counts | Deed::Folds(Fold { joins: 0, .. }) => return,
+            Deed::Folds(Fold { joins, work_ns, span_ns, .. }) => {
+                let folded = Event::Folded { site: 0, joins, elapsed_ns: 0, work_ns, span_ns };
+                return self.add(processor, now_ns, folded);
+            }
             Deed::Rises { halted_since } => {
                 self.add(processor, halted_since / 1000, Event::Halt);
                 return self.add(processor, now_ns, Event::Rise);

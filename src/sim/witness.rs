@@ -1,6 +1,6 @@
 //! What the engine tells of a run while it goes on.
 
-use super::graph::{BodyId, Picoseconds};
+use super::graph::{BodyId, Fold, Picoseconds};
 use super::outcome::ProcessorTotals;
 use crate::stats::sparks::Fate;
 
@@ -20,6 +20,7 @@ pub(super) enum Deed {
     },
     /// A spark enters the pool, or has this fate.
     Sparks(Option<Fate>),
+    Folds(Fold),
     Converts {
         from: u32,
     },

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::{Engine, Gate, Happening, ProcessorId, Progress, Thread, ThreadId};
-use crate::sim::graph::{BodyId, Kind, Op, Picoseconds, Step, picoseconds};
+use crate::sim::graph::{BodyId, Fold, Kind, Op, Picoseconds, Step, picoseconds};
 use crate::sim::machine::Model;
 use crate::sim::witness::{Deed, Stop, Witness};
 
@@ -58,8 +58,7 @@ impl<W: Witness> Engine<'_, W> {
         let root = it.root;
         self.tell(processor, Deed::Runs(root));
         // An outside source borrows a processor only to act, so that is free.
-        let is_source = self.graph.body(root).kind == Kind::Source;
-        let cost = if is_source { 0 } else { self.machine.costs.schedule };
+        let cost = if self.is_source(thread) { 0 } else { self.machine.costs.schedule };
         self.plan_for(processor, delay + cost, Happening::GoOn);
     }
 
@@ -68,7 +67,7 @@ impl<W: Witness> Engine<'_, W> {
         let thread = self.processor(processor).threads.pop().expect("a thread runs");
         let root = self.thread(thread).root;
         self.tell(processor, Deed::Stops(root, why));
-        let is_free = why == Stop::Finished || self.graph.body(root).kind == Kind::Source;
+        let is_free = why == Stop::Finished || self.is_source(thread);
         let cost = if is_free { 0 } else { self.machine.costs.deschedule };
         self.plan_for(processor, cost, Happening::Look);
         thread
@@ -83,7 +82,7 @@ impl<W: Witness> Engine<'_, W> {
         }
         loop {
             let it = &self.threads[thread as usize];
-            if it.missing.0 > 0 {
+            if it.missing.0 > 0 && !self.is_source(thread) {
                 return self.fetch(processor, thread);
             }
             let Some(&(body, index)) = it.frames.last() else { return self.end_thread(processor) };
@@ -116,7 +115,7 @@ impl<W: Witness> Engine<'_, W> {
                 let fold = self.graph.folds[fold as usize];
                 let is_cut_off = u64::from(fold.work_ns) < machine.cutoff_ns;
                 let joins = if is_cut_off { 0 } else { fold.joins.into() };
-                self.count_folded(processor, joins);
+                self.count_folded(processor, Fold { joins: joins as u32, ..fold });
                 // Its joins are too brief to steal, so only a machine without costs gains by them.
                 let ns = if machine.model == Model::Light { fold.span_ns } else { fold.work_ns };
                 (
@@ -150,6 +149,10 @@ impl<W: Witness> Engine<'_, W> {
         }
         self.plan_for(processor, time, Happening::GoOn);
         Turn::Pauses
+    }
+
+    pub(super) fn is_source(&self, thread: ThreadId) -> bool {
+        self.graph.body(self.threads[thread as usize].root).kind == Kind::Source
     }
 
     fn others_wait(&self, processor: ProcessorId) -> bool {

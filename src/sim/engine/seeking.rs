@@ -164,7 +164,7 @@ impl<W: Witness> Engine<'_, W> {
     }
 
     fn migrate(&mut self, processor: ProcessorId, thread: u32, from: ProcessorId) {
-        self.statistics.migrations += 1;
+        self.statistics.migrations += u64::from(!self.is_source(thread));
         let it = self.thread(thread);
         it.home = processor;
         let body = it.root;

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::{Engine, ProcessorId, Progress, ThreadId};
-use crate::sim::graph::{BodyId, Kind};
+use crate::sim::graph::{BodyId, Fold, Kind};
 use crate::sim::machine::{Model, SparkPriority};
 use crate::sim::witness::{Deed, Witness};
 use crate::stats::sparks::Fate;
@@ -66,10 +66,10 @@ impl<W: Witness> Engine<'_, W> {
         self.tell(processor, Deed::Sparks(fate));
     }
 
-    pub(super) fn count_folded(&mut self, processor: ProcessorId, joins: u64) {
-        let counts = &mut self.processor(processor).totals.sparks;
+    pub(super) fn count_folded(&mut self, processor: ProcessorId, fold: Fold) {
+        let (counts, joins) = (&mut self.processor(processor).totals.sparks, u64::from(fold.joins));
         (counts.created, counts.fizzled) = (counts.created + joins, counts.fizzled + joins);
-        self.tell(processor, Deed::Counts);
+        self.tell(processor, Deed::Folds(fold));
     }
 
     fn prune(&mut self, processor: ProcessorId, body: BodyId) {

@@ -259,6 +259,8 @@ fn the_limit_is_named() {
         limit(&Sketch::new().run_by(&[(10, Delay(1)), (10, Nothing)]), &costly, 4),
         "outside"
     );
+    assert_eq!(limit(&wide, &Machine { pool: 1, ..costly.clone() }, 4), "order");
+    assert_eq!(limit(&wide, &Machine { cutoff_ns: 5000, ..costly.clone() }, 4), "parallelism");
     costly.costs.spark = 2000 * NS;
     assert_eq!(limit(&wide, &costly, 4), "grain");
     let gransim = Machine::preset(Model::GranSim, &wide);

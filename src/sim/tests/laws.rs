@@ -106,7 +106,7 @@ fn machine(seed: u64) -> Machine {
 
 fn saved(graph: &Graph, machine: &Machine, processors: u32) -> Vec<u8> {
     let mut bytes = Vec::new();
-    save(graph, machine, processors, &mut bytes).unwrap();
+    save(graph, machine, processors, || Ok(&mut bytes)).unwrap();
     bytes
 }
 

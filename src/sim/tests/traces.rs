@@ -140,7 +140,7 @@ fn a_trace_that_is_cut_or_empty_gives_no_graph_and_one_that_is_damaged_no_panic(
         cluster.block_on(async { (thunk.spark(), spawn(yield_now()).await, *thunk.force()).0 });
     }))
     .unwrap();
-    assert!(matches!(read(whole[..whole.len() - 50].to_vec()), Some(Err(GraphError::Damaged(_)))));
+    assert!(matches!(read(whole[..whole.len() - 50].to_vec()), Some(Err(GraphError::Damaged))));
     let (mut random, events) =
         (fastrand::Rng::with_seed(1), memchr::memmem::find(&whole, b"datb").unwrap());
     for _ in 0..300 {

@@ -24,7 +24,7 @@ pub struct Simulate {
     /// A trace of sparktop's, or - for stdin
     pub file: PathBuf,
 
-    /// The numbers of processors; --record and --trace save the run on the largest
+    /// The numbers of processors, with commas between; --record and --trace save the run on the largest
     #[arg(
         short,
         long,
@@ -76,37 +76,37 @@ struct General {
     #[arg(long)]
     no_costs: bool,
     /// To offer a spark [default: as measured in the trace]
-    #[arg(long, value_name = "TIME", value_parser = cost)]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = cost)]
     spark_cost: Option<u64>,
     /// To create a thread
-    #[arg(long, value_name = "TIME", value_parser = cost)]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = cost)]
     create_cost: Option<u64>,
     /// To queue a new thread
-    #[arg(long, value_name = "TIME", value_parser = cost)]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = cost)]
     queue_cost: Option<u64>,
     /// To give a thread the processor
-    #[arg(long, value_name = "TIME", value_parser = cost)]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = cost)]
     schedule_cost: Option<u64>,
     /// To take the processor from a thread
-    #[arg(long, value_name = "TIME", value_parser = cost)]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = cost)]
     deschedule_cost: Option<u64>,
     /// To unblock a thread on the same processor
-    #[arg(long, value_name = "TIME", value_parser = cost)]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = cost)]
     unblock_cost: Option<u64>,
     /// Whether idle processors take runnable threads [default: never, but before-sparks for shared]
-    #[arg(long, value_name = "WHEN", num_args = 0..=1, default_missing_value = "after-sparks")]
+    #[arg(long, value_name = "WHEN")]
     migrate: Option<Migrate>,
     /// Threads take turns of one time slice
     #[arg(long)]
     fair: bool,
     /// The length of those turns; implies --fair [default: 1us]
-    #[arg(long, value_name = "TIME", value_parser = slice)]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = slice)]
     time_slice: Option<u64>,
     /// Which spark is taken first [default: ignored]
     #[arg(long, value_name = "BY")]
     spark_priority: Option<Priority>,
     /// Make no spark that was recorded to be smaller
-    #[arg(long, value_name = "TIME", value_parser = cost)]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = cost)]
     cutoff: Option<u64>,
     /// Run the largest thread first
     #[arg(long)]
@@ -123,10 +123,10 @@ struct General {
 #[command(next_help_heading = "Shared memory (shared)")]
 struct SharedMemory {
     /// To take work from another processor
-    #[arg(long, value_name = "TIME", value_parser = cost)]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = cost)]
     steal_cost: Option<u64>,
     /// To wake a sleeping processor
-    #[arg(long, value_name = "TIME", value_parser = cost)]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = cost)]
     wake_cost: Option<u64>,
 }
 
@@ -134,25 +134,25 @@ struct SharedMemory {
 #[command(next_help_heading = "Distributed memory (gransim and gum)")]
 struct Distributed {
     /// For a message to arrive; also sets the next two, to twice and once as much
-    #[arg(long, value_name = "TIME", value_parser = cost)]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = cost)]
     latency: Option<u64>,
     /// For a request for data to go and its answer to come
-    #[arg(long, value_name = "TIME", value_parser = cost)]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = cost)]
     fetch_cost: Option<u64>,
     /// To unblock a thread on another processor
-    #[arg(long, value_name = "TIME", value_parser = cost)]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = cost)]
     global_unblock_cost: Option<u64>,
     /// For each further packet of a message
-    #[arg(long, value_name = "TIME", value_parser = cost)]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = cost)]
     packet_cost: Option<u64>,
     /// To pack a message
-    #[arg(long, value_name = "TIME", value_parser = cost)]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = cost)]
     pack_cost: Option<u64>,
     /// To tidy up after sending it
-    #[arg(long, value_name = "TIME", value_parser = cost)]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = cost)]
     tidy_cost: Option<u64>,
     /// To unpack it
-    #[arg(long, value_name = "TIME", value_parser = cost)]
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = cost)]
     unpack_cost: Option<u64>,
     /// During a fetch: 0 wait, 1 run other threads, 2 also start sparks, 3 steal sparks, 4 and threads
     #[arg(long, value_name = "N", value_parser = whole_number(0..=4))]
@@ -228,18 +228,30 @@ impl Simulate {
             Preset::Gum => Model::Gum,
         };
         let groups = [
-            (self.general != General::default(), model != Model::Light, "costs and policies"),
-            (self.shared != SharedMemory::default(), model == Model::Shared, "shared memory"),
+            (
+                self.general != General::default(),
+                model != Model::Light,
+                "costs and policies, which are for the other machines",
+            ),
+            (
+                self.shared != SharedMemory::default(),
+                model == Model::Shared,
+                "shared memory, which need --machine shared",
+            ),
             (
                 self.distributed != Distributed::default(),
                 model.is_distributed(),
-                "distributed memory",
+                "distributed memory, which need --machine gransim or gum",
             ),
-            (self.fishing != Fishing::default(), model == Model::Gum, "fishing"),
+            (
+                self.fishing != Fishing::default(),
+                model == Model::Gum,
+                "fishing, which need --machine gum",
+            ),
         ];
         match groups.into_iter().find(|&(is_used, applies, _)| is_used && !applies) {
             Some((.., group)) => Err(Error::Usage(format!(
-                "--machine {} has no use for the options of {group}; see `sparktop simulate --help`",
+                "--machine {} has no use for the options of {group}",
                 model.name(),
             ))),
             None => Ok(model),

@@ -1,7 +1,7 @@
 //! `simulate`: reads a trace's graph, predicts, and saves a run if asked to.
 
 use std::fs::File;
-use std::io::{BufWriter, Seek};
+use std::io::{self, BufWriter, Seek};
 use std::path::{Path, PathBuf};
 
 use sparktop::tools::recording::{Reader, Writer};
@@ -55,6 +55,9 @@ struct Saving {
 impl Saving {
     /// Before the long part.
     fn check(&self, input: &Input) -> Result<(), Error> {
+        if self.trace.is_some() && self.trace == self.record {
+            return Err(Error::Usage("--record and --trace need a file each".to_owned()));
+        }
         for path in self.trace.iter().chain(&self.record) {
             if files::is_standard_stream(path) {
                 return Err(Error::Usage("--record and --trace need a file".to_owned()));
@@ -69,22 +72,22 @@ impl Saving {
 
     /// The recording is made from the trace, so that the two agree.
     fn save(&self, graph: &Graph, machine: &Machine, processors: u32) -> Result<(), Error> {
-        let write = |mut file: File, path: &Path| {
-            save(graph, machine, processors, BufWriter::new(&file)).map_err(
-                |error| match error {
-                    SaveError::Io(error) => files::cannot_write(path, &error),
-                    _ => Error::Failed(format!("cannot save the run: {error}")),
-                },
-            )?;
-            let _ = file.rewind();
-            Ok::<_, Error>(file)
+        let write = |path: &Path, open: &dyn Fn() -> io::Result<File>| {
+            let saved = save(graph, machine, processors, || open().map(BufWriter::new));
+            saved.map_err(|error| match error {
+                SaveError::Io(error) => files::cannot_write(path, &error),
+                _ => Error::Failed(format!("cannot save the run: {error}")),
+            })
         };
         if let Some(path) = &self.trace {
-            write(files::create(path, self.overwrite)?, path)?;
+            write(path, &|| {
+                if self.overwrite { File::create(path) } else { File::create_new(path) }
+            })?;
         }
         let Some(path) = &self.record else { return Ok(()) };
-        let trace =
-            write(tempfile::tempfile().map_err(Error::cannot("make a temporary file"))?, path)?;
+        let mut trace = tempfile::tempfile().map_err(Error::cannot("make a temporary file"))?;
+        write(path, &|| trace.try_clone())?;
+        trace.rewind().map_err(Error::cannot("read a temporary file"))?;
         let file = files::create(path, self.overwrite)?;
         record(trace, file, files::wants_compression(path))
             .map_err(|error| files::cannot_write(path, &error))

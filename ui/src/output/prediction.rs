@@ -21,7 +21,7 @@ pub fn text(prediction: &Prediction, model: Model, has_statistics: bool) -> Stri
             "A trace knows no data sizes: --input-size and --result-size set them."
         }
     };
-    let mut parts = vec![heading, runs(&prediction.runs), critical_path(prediction)];
+    let mut parts = vec![heading, runs(&prediction.runs, model), critical_path(prediction)];
     parts.extend((!prediction.sparks.is_empty()).then(|| sparks(prediction)));
     if has_statistics {
         parts.push(statistics(&prediction.runs));
@@ -35,12 +35,17 @@ fn table(header: String, rows: impl Iterator<Item = String>) -> String {
     Vec::from_iter([header].into_iter().chain(rows)).join("\n")
 }
 
-fn runs(runs: &[Run]) -> String {
+fn runs(mut runs: &[Run], model: Model) -> String {
+    if model == Model::Light {
+        runs = &runs[..1];
+    }
     let best = runs.iter().map(|run| run.speedup).fold(1.0, f64::max);
     let row = |run: &Run| {
         let bar = "█".repeat(((run.speedup / best * BAR_WIDTH as f64).round() as usize).max(1));
+        let processors =
+            if model == Model::Light { "any".into() } else { run.processors.to_string() };
         let (elapsed, used) = (time(run.elapsed_ns), percent(run.utilisation));
-        format!("{:>10} {elapsed:>9} {:>9.2} {used:>12}  {bar}", run.processors, run.speedup)
+        format!("{:>10} {elapsed:>9} {:>9.2} {used:>12}  {bar}", processors, run.speedup)
     };
     table("processors      time  speed-up  utilisation".to_owned(), runs.iter().map(row))
 }
@@ -59,7 +64,7 @@ fn sparks(prediction: &Prediction) -> String {
         let (all, tiny) = (count(site.sparks), count(site.folded));
         format!("{all:>10} {tiny:>9} {median:>12} {largest:>9}  {}", printable(&site.site))
     });
-    table("    sparks    < 20µs  median else   largest  site".to_owned(), rows)
+    table("    sparks      tiny  median size   largest  site".to_owned(), rows)
 }
 
 fn statistics(runs: &[Run]) -> String {

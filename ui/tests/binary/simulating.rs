@@ -105,9 +105,12 @@ fn what_has_no_graph_or_no_effect_is_refused_with_the_reason() {
 #[ignore = "needs ghc-events"]
 fn ghc_events_accepts_simulated_runs() {
     let folder = traced();
-    for machine in
-        ["shared", "light", "gransim --fetch-strategy 4 --migrate --fair", "gum --no-costs"]
-    {
+    for machine in [
+        "shared",
+        "light",
+        "gransim --fetch-strategy 4 --migrate after-sparks --fair",
+        "gum --no-costs",
+    ] {
         output(
             folder.path(),
             &format!("simulate t -p 8 --trace sim --overwrite --machine {machine}"),

@@ -35,8 +35,10 @@ pub enum GraphError {
     )]
     Dropped(u64),
     /// The end of the graph is missing.
-    #[error("it is not whole, so neither is its graph: {0}")]
-    Damaged(String),
+    #[error(
+        "it is not whole, so neither is its graph; the program has to end by itself, and not be killed"
+    )]
+    Damaged,
     /// The cluster did nothing.
     #[error("its cluster ran no work")]
     Empty,
@@ -120,9 +122,10 @@ impl Graph {
             _ if facts.end_ns > LONGEST_RUN_NS || facts.events > MOST_EVENTS => {
                 return Err(GraphError::TooLong);
             }
-            _ => log.warnings().pop().map_or(Ok(()), |why| Err(GraphError::Damaged(why)))?,
+            _ if !log.warnings().is_empty() => return Err(GraphError::Damaged),
+            _ => {}
         }
-        let sites = vec!["(outside the cluster)".into(), "(unnamed)".into()];
+        let sites = vec!["(the main thread, computing or asleep)".into(), "(unnamed)".into()];
         let graph = Self {
             name: about.name,
             join_cost: about.join_cost_ps.into(),

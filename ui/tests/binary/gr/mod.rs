@@ -97,7 +97,7 @@ fn simulated_runs_add_up_to_their_statistics() {
         ("light", "GrAnSim-Light\nPEs infinite, "),
         ("gransim --latency 700", "Latency 700 (1st) 100 (rest), Fetch 1400, Notify 700 (Global)"),
         (
-            "gum --migrate --fetch-strategy 4 --time-slice 20us",
+            "gum --migrate after-sparks --fetch-strategy 4 --time-slice 20us",
             "8, Fair Scheduler, Migrate Threads , Async",
         ),
     ];
