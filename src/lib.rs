@@ -14,6 +14,8 @@
 
 #[cfg(feature = "tools")]
 mod daemon;
+#[cfg(feature = "tools")]
+mod diff;
 mod environment;
 #[cfg(feature = "tools")]
 mod export;

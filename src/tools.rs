@@ -37,6 +37,11 @@ pub use crate::stats::window::{
 pub use crate::sys::processes::{deny_terminal, next_to_end};
 pub use crate::trace::event::{self, Event};
 
+/// Two runs side by side.
+pub mod diff {
+    pub use crate::diff::{Diff, Extent, Fault, Group, Pair, Row, Run, Scale, Verdict};
+}
+
 /// What each processor did when.
 pub mod timeline {
     pub use crate::timeline::{Activity, Builder, Chart, Coarse, Place, Stretch, Tally, Timeline};

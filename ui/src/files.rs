@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Seek};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,7 @@ use sparktop::tools::store::{History, HistoryError};
 use sparktop::tools::units::printable;
 
 use crate::cli::{Options, Recording};
+use crate::console::progress;
 use crate::error::Error;
 
 pub fn is_standard_stream(path: &Path) -> bool {
@@ -20,6 +21,12 @@ pub fn is_standard_stream(path: &Path) -> bool {
 
 pub fn wants_compression(path: &Path) -> bool {
     path.extension().is_some_and(|it| it.eq_ignore_ascii_case("zst"))
+}
+
+pub fn is_stdout_a_file() -> bool {
+    use rustix::fs::{FileType, fstat};
+
+    fstat(io::stdout()).is_ok_and(|it| FileType::from_raw_mode(it.st_mode).is_file())
 }
 
 pub fn create(path: &Path, overwrite: bool) -> Result<File, Error> {
@@ -53,7 +60,7 @@ pub fn cannot_write(path: &Path, why: &dyn Display) -> Error {
     Error::Failed(format!("cannot write {}: {why}", path.display()))
 }
 
-/// Where the frames of `replay`, `report` and `export` come from.
+/// Where the frames of `replay`, `report`, `diff` and `export` come from.
 #[derive(Clone)]
 pub struct Input {
     /// A recording, `-`, or a store.
@@ -99,12 +106,13 @@ impl Input {
     /// This waits for the first bytes of a pipe.
     pub fn open(&self) -> Result<Reader, Error> {
         let source = self.source.clone();
+        self.announce(|| None);
         let reader = if self.is_store {
             return Ok(History::open(&self.path)?.read(source.as_deref(), &self.period)?);
         } else if is_standard_stream(&self.path) {
             Reader::new(io::stdin(), source)
         } else {
-            match File::open(&self.path) {
+            match self.open_file() {
                 Err(error) if error.kind() == ErrorKind::NotFound => {
                     let stored = why_not_stored(&self.path);
                     return Err(self.failure(format!("cannot read it: {error}{stored}")));
@@ -112,22 +120,48 @@ impl Input {
                 file => file.map_err(Into::into).and_then(|file| Reader::of_file(file, source)),
             }
         };
-        Ok(reader.map_err(|error| self.refusal(error))?.during(self.period.clone()))
+        let reader = reader.map_err(|error| self.refusal(error))?;
+        reader.eventlog().inspect(|log| self.follow(log));
+        Ok(reader.during(self.period.clone()))
+    }
+
+    /// A copy of the descriptor shares its position, which tells how much has been read.
+    fn open_file(&self) -> io::Result<File> {
+        let file = File::open(&self.path)?;
+        let length = file.metadata().ok().filter(|it| it.is_file()).map_or(0, |it| it.len());
+        if let (1.., Ok(copy)) = (length, file.try_clone()) {
+            self.announce(move || Some((&copy).stream_position().ok()? as f64 / length as f64));
+        }
+        Ok(file)
+    }
+
+    fn announce(&self, share_done: impl Fn() -> Option<f64> + Send + 'static) {
+        progress::begin(&format!("reading {}", self.name()), share_done);
+    }
+
+    /// Opening a log has read it once, and its events take another pass.
+    fn follow(&self, log: &EventLog) {
+        let log = log.again();
+        let doing = format!("going through the events of {}", self.name());
+        progress::begin(&doing, move || Some(log.share_read()));
     }
 
     /// `None` for anything else. It uses up a pipe, so a command that wants the frames too asks
     /// its [`Reader`] instead.
     pub fn eventlog(&self) -> Result<Option<EventLog>, Error> {
+        self.announce(|| None);
         let log = if self.is_store {
             return Ok(None);
         } else if is_standard_stream(&self.path) {
             EventLog::of_stream(io::stdin())
         } else {
-            File::open(&self.path).map_err(Into::into).and_then(EventLog::open)
+            self.open_file().map_err(Into::into).and_then(EventLog::open)
         };
         match log {
             Err(EventLogError::Foreign) => Ok(None),
-            log => log.map(Some).map_err(|error| self.failure(error)),
+            log => {
+                log.inspect(|log| self.follow(log)).map(Some).map_err(|error| self.failure(error))
+            }
         }
     }
 
@@ -153,8 +187,11 @@ impl Input {
     }
 
     fn about(&self, text: impl Display) -> String {
-        let name = if is_standard_stream(&self.path) { Path::new("stdin") } else { &self.path };
-        format!("{}: {text}", name.display())
+        format!("{}: {text}", self.name())
+    }
+
+    fn name(&self) -> impl Display {
+        if is_standard_stream(&self.path) { Path::new("stdin") } else { &self.path }.display()
     }
 }
 

@@ -4,10 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::buffer::Buffer;
 use super::index::{Index, MOST_STRETCHES};
@@ -21,7 +23,7 @@ const BUFFER_BYTES: usize = 8 << 20;
 /// Merges the capabilities by time, and equal times in the order of the file. It reads each
 /// capability at its own place, so its memory does not depend on the length of the log.
 pub struct EventLog {
-    file: Arc<File>,
+    file: Arc<Shared>,
     index: Arc<Index>,
     /// One for each lane, from the first event on.
     cursors: Vec<Cursor>,
@@ -30,6 +32,19 @@ pub struct EventLog {
     is_first_given: bool,
     /// The file has changed since it was opened.
     failure: Option<Damage>,
+}
+
+/// The file of a log and of those that [`EventLog::again`] makes from it.
+struct Shared {
+    file: File,
+    /// By all of them together.
+    bytes_read: AtomicU64,
+}
+
+impl Shared {
+    fn new(file: File) -> Arc<Self> {
+        Arc::new(Self { file, bytes_read: AtomicU64::new(0) })
+    }
 }
 
 struct Cursor {
@@ -48,9 +63,9 @@ impl EventLog {
         if !Self::is_plain(&file) {
             return Self::of_stream(file);
         }
-        let file = Arc::new(file);
-        let whole = Part { file: Arc::clone(&file), left: 0..u64::MAX };
-        Ok(Self::at_start(file, Arc::new(Index::of(whole, MOST_STRETCHES)?)))
+        (&file).rewind()?;
+        let index = Index::of(&file, MOST_STRETCHES)?;
+        Ok(Self::at_start(Shared::new(file), Arc::new(index)))
     }
 
     /// The same for a pipe, or for bytes in memory.
@@ -65,7 +80,7 @@ impl EventLog {
     pub(super) fn spool(input: impl Read, most_stretches: usize) -> Result<Self, EventLogError> {
         let copy = tempfile::tempfile().map_err(no_copy)?;
         let index = Index::of(Tee { input, copy: &copy }, most_stretches)?;
-        Ok(Self::at_start(Arc::new(copy), Arc::new(index)))
+        Ok(Self::at_start(Shared::new(copy), Arc::new(index)))
     }
 
     /// Whether this is an eventlog that can be read in place.
@@ -74,7 +89,7 @@ impl EventLog {
         file.read_exact_at(&mut head, 0).is_ok() && head == MAGIC
     }
 
-    fn at_start(file: Arc<File>, index: Arc<Index>) -> Self {
+    fn at_start(file: Arc<Shared>, index: Arc<Index>) -> Self {
         let (cursors, queue) = (Vec::new(), BinaryHeap::new());
         Self { file, index, cursors, queue, is_first_given: false, failure: None }
     }
@@ -145,6 +160,12 @@ impl EventLog {
         (self.cursors.iter().map(done).sum(), stretches.map(|it| it.end - it.start).sum())
     }
 
+    /// How far this log and its copies have read, from 0 to 1. A further pass begins at 0 again.
+    pub fn share_read(&self) -> f64 {
+        let all = self.progress().1.max(1);
+        (self.file.bytes_read.load(Relaxed).saturating_sub(1) % all) as f64 / all as f64
+    }
+
     /// A line for the user about each kind of loss.
     pub fn warnings(&self) -> Vec<String> {
         let Index { damage, has_tail, end, facts, .. } = &*self.index;
@@ -198,14 +219,15 @@ impl Cursor {
 
 /// Reads part of a file without moving the file's own position.
 struct Part {
-    file: Arc<File>,
+    file: Arc<Shared>,
     left: Range<u64>,
 }
 
 impl Read for Part {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let length = (self.left.end - self.left.start).min(out.len() as u64) as usize;
-        let count = self.file.read_at(&mut out[..length], self.left.start)?;
+        let count = self.file.file.read_at(&mut out[..length], self.left.start)?;
+        self.file.bytes_read.fetch_add(count as u64, Relaxed);
         self.left.start += count as u64;
         Ok(count)
     }

@@ -1,6 +1,8 @@
 //! The command line: what it accepts, and what it comes to.
 
 mod daemon;
+mod diff;
+mod manual;
 mod options;
 mod recordings;
 mod refusal;
@@ -15,6 +17,7 @@ use std::ffi::OsString;
 
 use clap::{Args, FromArgMatches, Subcommand};
 pub use daemon::Daemon;
+pub use diff::Diff;
 pub use options::{ColorChoice, Format, LookOptions, Options, Theme};
 pub use recordings::{Recorded, Recording, Stored, Target};
 pub use run::{Run, Runtime};
@@ -31,20 +34,44 @@ Examples:
   sparktop watch tour           See every workload in turn
   sparktop watch cycle -p 4     Watch one workload on four processors
   sparktop watch churn --duration 10s --format json > frames.jsonl
+  sparktop report frames.jsonl  Sum up a recording
+  sparktop diff before.jsonl after.jsonl
 
 SIGUSR1 prints the counters to stderr. They are also printed on exit.";
+
+const ATTACH_EXAMPLES: &str = "\
+Examples:
+  sparktop attach api           A program that publishes, by its name
+  sparktop attach 4242          Any process, by its pid
+  sparktop attach api --duration 1m --record api.jsonl.zst";
+
+const LIST_EXAMPLES: &str = "\
+Examples:
+  sparktop list
+  sparktop list --verbose       If a program is missing";
+
+const WORKLOADS_EXAMPLES: &str = "\
+Examples:
+  sparktop workloads
+  sparktop workloads --format json";
 
 #[derive(Debug)]
 pub enum Command {
     Pick,
     Workloads,
-    List { verbose: bool },
-    Attach { target: String },
+    List {
+        verbose: bool,
+    },
+    Attach {
+        target: String,
+    },
     Run(Run),
     Watch(Watch),
     Daemon(Daemon),
     Simulate(Box<Simulate>),
     Recorded(Recorded),
+    /// The completions or the manual page.
+    Print(String),
 }
 
 #[derive(Debug)]
@@ -83,6 +110,10 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Parsed, Error> {
         Some(("simulate", matches)) => Command::Simulate(Box::new(
             Simulate::from_arg_matches(matches).expect("the grammar is made from it"),
         )),
+        Some(("completions", matches)) => {
+            Command::Print(manual::completions(matches, self::grammar()))
+        }
+        Some(("man", _)) => Command::Print(manual::page(self::grammar())),
         Some(("workloads", _)) => Command::Workloads,
         Some(_) => Command::Recorded(
             Recorded::from_arg_matches(&matches).expect("the grammar has no other commands"),
@@ -98,20 +129,23 @@ fn grammar() -> clap::Command {
         .required(true)
         .help("A pid, a cluster's name, both as PID/NAME, or an id from `sparktop list`");
     let verbose = clap::arg!(-v --verbose "Also say where it looked");
+    let command =
+        |name, about, examples| clap::Command::new(name).about(about).after_help(examples);
+    let attach = command("attach", "Watch a running program", ATTACH_EXAMPLES);
+    let list = command("list", "List the programs that publish", LIST_EXAMPLES);
     let live = Options::augment_args(clap::Command::new("sparktop"))
         .version(env!("CARGO_PKG_VERSION"))
         .about("top for schedulers: watch a work-stealing runtime while it runs")
         .after_help(EXAMPLES)
         .args_override_self(true)
         .subcommand(watch::grammar())
-        .subcommand(clap::Command::new("attach").about("Watch a running program").arg(target))
-        .subcommand(clap::Command::new("list").about("List the programs that publish").arg(verbose))
+        .subcommand(attach.arg(target))
+        .subcommand(list.arg(verbose))
         .subcommand(Run::augment_args(clap::Command::new("run")))
-        .subcommand(clap::Command::new("workloads").about("List the built-in workloads"))
+        .subcommand(command("workloads", "List the built-in workloads", WORKLOADS_EXAMPLES))
         .subcommand(daemon::grammar())
-        .subcommand(Simulate::augment_args(clap::Command::new("simulate")))
-        .mut_subcommands(unused::hide);
-    Recorded::augment_subcommands(live)
+        .subcommand(Simulate::augment_args(clap::Command::new("simulate")));
+    Recorded::augment_subcommands(live).subcommands(manual::grammar()).mut_subcommands(unused::hide)
 }
 
 #[cfg(test)]
@@ -129,6 +163,29 @@ mod tests {
     #[test]
     fn the_grammar_is_consistent() {
         grammar().debug_assert();
+    }
+
+    #[test]
+    fn every_command_has_examples_that_it_accepts() {
+        let grammar = grammar();
+        for command in grammar.get_subcommands().chain([&grammar]) {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let examples = Vec::from_iter(help.lines().filter(|it| it.starts_with("  sparktop")));
+            assert!(examples.iter().any(|it| it.contains(command.get_name())), "{command}");
+            for example in examples {
+                // Words in quotes are one, and a remark or the shell's part ends the command.
+                let ends = ["  ", " >", " |", " &&"];
+                let line =
+                    ends.iter().fold(example.trim(), |it, end| it.split(end).next().unwrap());
+                let words =
+                    line.split('\'').enumerate().flat_map(|(place, text)| match place % 2 {
+                        0 => text.split_whitespace().collect(),
+                        _ => vec![text],
+                    });
+                let refusal = grammar.clone().try_get_matches_from(words).err();
+                assert!(refusal.is_none_or(|it| !it.use_stderr()), "{example}");
+            }
+        }
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand, ValueEnum};
 use sparktop::tools::recording::{Moment, Period};
 
+use super::Diff;
 use crate::replay::SPEEDS;
 
 #[derive(Debug, Subcommand)]
@@ -29,6 +30,8 @@ pub enum Recorded {
         after_help = "Examples:\n  sparktop report run.jsonl.zst\n  sparktop report api --from 02:00 --until 02:10"
     )]
     Report(Recording),
+
+    Diff(Box<Diff>),
 
     /// Convert a recording, a trace or a program's history for other tools
     #[command(after_help = "Example:\n  sparktop export run.jsonl.zst --to csv -o run.csv")]
@@ -91,11 +94,11 @@ pub struct Stored {
 pub struct When {
     /// Begin at this time, such as 02:00, 'yesterday 23:50', '2026-03-01 02:00 UTC' or '10m ago'
     #[arg(long, alias = "since", value_name = "TIME", allow_hyphen_values = true)]
-    from: Option<Moment>,
+    pub(super) from: Option<Moment>,
 
     /// End at this time, or so long after --from, such as +10m
     #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
-    until: Option<Moment>,
+    pub(super) until: Option<Moment>,
 }
 
 impl When {

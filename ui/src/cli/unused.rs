@@ -17,6 +17,20 @@ fn by(command: &str) -> &'static [&'static str] {
         "attach" | "replay" | "report" => &["trace"],
         "export" | "history" => &["trace", "fail_on"],
         "simulate" => &["interval", "duration", "no_mouse"],
+        "diff" => &["record", "trace", "overwrite", "interval", "duration", "no_mouse"],
+        "completions" | "man" => &[
+            "format",
+            "record",
+            "trace",
+            "overwrite",
+            "interval",
+            "duration",
+            "no_mouse",
+            "fail_on",
+            "ascii",
+            "color",
+            "theme",
+        ],
         _ => &[],
     }
 }

@@ -10,7 +10,7 @@ use sparktop::tools::{GrProfile, PerfettoWriter};
 use super::numbered::NumberedFiles;
 use super::recordings::{covered_ms, unless_stopped};
 use crate::cli::Target;
-use crate::console::Console;
+use crate::console::{Console, progress};
 use crate::error::Error;
 use crate::files::{self, Input};
 
@@ -126,6 +126,10 @@ impl Export {
     /// A reader that has left did not want the rest.
     fn write(&self, write: impl FnOnce(Box<dyn Write>) -> io::Result<()>) -> Result<(), Error> {
         let output: Box<dyn Write> = if files::is_standard_stream(&self.path) {
+            // A terminal or a pager shows the output where the progress would be.
+            if !files::is_stdout_a_file() {
+                progress::end();
+            }
             Box::new(io::stdout())
         } else {
             Box::new(files::create(&self.path, self.overwrite)?)

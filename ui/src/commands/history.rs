@@ -7,7 +7,7 @@ use sparktop::tools::units::{self, or_absent, printable};
 
 use super::recordings::unless_stopped;
 use crate::cli::{Format, Stored};
-use crate::console::Console;
+use crate::console::{Console, progress};
 use crate::error::Error;
 
 pub fn run(mut stored: Stored, format: Option<Format>, console: &Console) -> Result<(), Error> {
@@ -24,6 +24,7 @@ pub fn run(mut stored: Stored, format: Option<Format>, console: &Console) -> Res
     };
     let about = format!("sparktop: {}", dir.display());
     let listed = unless_stopped(console, move || {
+        progress::begin("reading the history", || None);
         let history = History::open(&dir)?;
         Ok((history.list(stored.program.as_deref(), &range)?, history.notes()))
     })?;

@@ -7,7 +7,7 @@ use sparktop::tools::recording::{Track, Zone, last_frames, principal};
 
 use super::export::Export;
 use crate::cli::{Format, Options, Recorded};
-use crate::console::{self, Console, Event, Screen, TerminalEvent};
+use crate::console::{self, Console, Event, Screen, TerminalEvent, progress};
 use crate::error::Error;
 use crate::files::Input;
 use crate::output::{self, Output, Tui};
@@ -23,6 +23,7 @@ pub fn run(command: Recorded, options: &Options, console: &Console) -> Result<()
             play(&Input::named(recording)?, speed, options, console)
         }
         Recorded::Report(recording) => report(&Input::named(recording)?, options, console),
+        Recorded::Diff(chosen) => super::diff::run(&chosen, options, console),
         Recorded::Export { recording, to, output: path, per_processor } => {
             let (input, overwrite) = (Input::named(recording)?, options.overwrite);
             Export { input, path, overwrite, per_processor }.run(to, console)
@@ -137,14 +138,15 @@ fn as_json(frame: &Frame, all: &[Frame], zone: Option<&Zone>) -> String {
     json
 }
 
-/// Does work that can block on another thread, so that signals are answered. It gives `None` if
-/// the reader of stdout has left.
+/// Does work that can block on another thread, so that signals are answered, and shows its
+/// [`progress`]. It gives `None` if the reader of stdout has left.
 pub(super) fn unless_stopped<T: Send + 'static>(
     console: &Console,
     work: impl FnOnce() -> Result<T, Error> + Send + 'static,
 ) -> Result<Option<T>, Error> {
     let (done, outcome) = bounded(1);
     console::spawn("reader", move || drop(done.send(work())))?;
+    let mut display = progress::Display::new(console);
     loop {
         select_biased! {
             recv(outcome) -> outcome => {
@@ -154,9 +156,13 @@ pub(super) fn unless_stopped<T: Send + 'static>(
                 Event::Quit if is_stdout_closed() => return Ok(None),
                 Event::Quit => return Err(Error::Failed("stopped before the end".to_owned())),
                 Event::Failed(error) => return Err(error),
-                Event::Terminal(TerminalEvent::Suspend) => console::stop_until_continued(),
+                Event::Terminal(TerminalEvent::Suspend) => {
+                    display.clear();
+                    console::stop_until_continued();
+                }
                 Event::Terminal(_) | Event::Dump => {}
             },
+            default(progress::TICK) => display.draw(),
         }
     }
 }

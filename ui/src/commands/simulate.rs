@@ -9,7 +9,7 @@ use sparktop::tools::sim::{Graph, Machine, Prediction, SaveError, save};
 
 use super::recordings::unless_stopped;
 use crate::cli::{Format, Options, Simulate};
-use crate::console::Console;
+use crate::console::{Console, progress};
 use crate::error::Error;
 use crate::files::{self, Input};
 use crate::output::prediction;
@@ -32,8 +32,10 @@ pub fn run(chosen: Simulate, options: &Options, console: &Console) -> Result<(),
             chosen.machine(model, &graph),
             Vec::from_iter(chosen.processors.iter().map(|&it| it as u32)),
         );
+        progress::begin("simulating", || None);
         let prediction = Prediction::make(&graph, &machine, &counts, chosen.stats);
         let prediction = prediction.map_err(|error| input.failure(error))?;
+        progress::begin("saving the simulated run", || None);
         saving.save(&graph, &machine, counts.into_iter().max().unwrap_or(1))?;
         Ok(prediction)
     })?;

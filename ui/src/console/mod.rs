@@ -4,6 +4,7 @@
 
 mod events;
 mod modes;
+pub mod progress;
 mod screen;
 mod signals;
 mod spool;

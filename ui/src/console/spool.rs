@@ -12,6 +12,7 @@ use crate::error::Error;
 /// How many writes may wait before the reader counts as behind.
 const BACKLOG: usize = 32;
 
+#[derive(Clone)]
 pub(super) struct Spool(Sender<Job>);
 
 enum Job {

@@ -1,5 +1,6 @@
 //! Where frames go: the dashboard, lines of text, or JSON.
 
+pub mod comparison;
 mod json;
 pub mod prediction;
 mod recorder;

@@ -210,7 +210,7 @@ mod tests {
             shape.learn(&parse_frame(json.as_bytes()).unwrap());
             Vec::from_iter(columns(&shape).iter().map(|(title, ..)| *title)).join(" ")
         };
-        let cluster = include_str!("../../../tests/fixtures/recording-v1.jsonl");
+        let cluster = include_str!("../../tests/fixtures/recording-v1.jsonl");
         assert_eq!(
             titles(cluster.lines().next().unwrap()),
             "time busy runs/s sparks/s ready alive steals/s hit halts/s yields/s held wait-p99 cpu rss"

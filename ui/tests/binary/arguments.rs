@@ -31,6 +31,12 @@ fn a_wrong_name_or_value_gets_one_line_that_says_what_is_accepted() {
         ("--record x daemon", "`daemon` has no use for --record"),
         ("list --record x", "`list` has no use for --record"),
         ("workloads --record x", "`workloads` has no use for --record"),
+        ("--record x", "--record needs something to watch"),
+        ("diff x", "`diff` needs <B>"),
+        ("diff - -", "only one of the two runs can come from stdin"),
+        ("diff x y --interval 1s", "`diff` has no use for --interval"),
+        ("diff x y --source 1 --source 2 --source 3", "give --source once for both runs"),
+        ("completions dos", "must be one of bash,"),
         ("--ascii=yes", "see --help"),
     ] {
         assert_one_line(&run(arguments), 2, wanted);

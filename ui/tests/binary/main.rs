@@ -2,8 +2,10 @@
 
 mod arguments;
 mod attaching;
+mod completions;
 mod daemon;
 mod dashboard;
+mod diff;
 mod eventlogs;
 mod go;
 mod gr;
@@ -15,6 +17,7 @@ mod perfetto;
 mod piped;
 mod pipes;
 mod processes;
+mod progress;
 mod recordings;
 mod running;
 mod simulating;

@@ -1,0 +1,105 @@
+//! Two runs side by side. `docs/diff.md` has the method.
+//!
+//! Note "Parts". One run of each side cannot show how runs differ among themselves, so a run's own
+//! variation stands in for that. The run is cut into parts of equal time, and each measure is taken
+//! in each part. A change counts only if the two runs' ranges do not overlap. A standard error would
+//! be narrower, but it takes the parts for independent, and it lets one stall hide a hundredfold change.
+
+mod faults;
+mod mark;
+mod measures;
+mod row;
+mod run;
+#[cfg(test)]
+mod tests;
+
+use serde::Serialize;
+
+pub use self::faults::{Extent, Fault};
+use self::measures::Measure;
+pub use self::measures::{Group, Scale};
+pub use self::row::{Pair, Row, Verdict};
+pub use self::run::Run;
+use crate::stats::catalogue::Counter;
+use crate::stats::units::time;
+
+/// How run `b` differs from run `a`.
+#[derive(Debug, Serialize)]
+pub struct Diff {
+    /// The first run.
+    pub a: Run,
+    /// The second.
+    pub b: Run,
+    /// Wall time, CPU time and the like. A run has one reading of each, so they get no verdict.
+    pub totals: Vec<Pair>,
+    /// By group, then by verdict, then the largest change first.
+    pub measures: Vec<Row>,
+    /// Each kind that either run has, the largest change first.
+    pub findings: Vec<Fault>,
+    /// What a reader needs to judge the rest, a sentence each.
+    pub notes: Vec<String>,
+}
+
+impl Diff {
+    /// Compares them.
+    pub fn between(a: Run, b: Run) -> Self {
+        let per_processor = a.processors.zip(b.processors).is_some_and(|(a, b)| a != b);
+        let rows = Measure::all(per_processor).into_iter();
+        let mut measures: Vec<_> = rows.filter_map(|it| Row::of(&it, &a, &b)).collect();
+        measures.sort_by(|one, other| {
+            let order = (one.group, one.verdict).cmp(&(other.group, other.verdict));
+            order.then(one.pair.largest_first(&other.pair))
+        });
+        let (totals, findings) = (totals(&a, &b), Fault::all(&a, &b));
+        Self { notes: notes(&a, &b, per_processor), a, b, totals, measures, findings }
+    }
+
+    /// The measures that changed, the largest change first.
+    pub fn changes(&self) -> Vec<&Row> {
+        let mut rows =
+            Vec::from_iter(self.measures.iter().filter(|row| row.verdict == Verdict::Changed));
+        rows.sort_by(|one, other| one.pair.largest_first(&other.pair));
+        rows
+    }
+}
+
+fn totals(a: &Run, b: &Run) -> Vec<Pair> {
+    let pair = |name: &str, unit, of: fn(&Run) -> Option<u64>| {
+        let [a, b] = [a, b].map(|run| of(run).map(|value| value as f64));
+        Pair::new(name.to_owned(), unit, a, b)
+    };
+    vec![
+        pair("wall time", Scale::Ns, |run| Some(run.wall_ns())),
+        pair("cpu time", Scale::Ns, |run| run.whole().cpu_ns()),
+        pair("busy time", Scale::Ns, |run| run.whole().change.delta(&[Counter::TimeBusy])),
+        pair("peak memory", Scale::Bytes, |run| run.peak_rss_bytes),
+    ]
+}
+
+fn notes(a: &Run, b: &Run, per_processor: bool) -> Vec<String> {
+    let (of_a, of_b) = (notes_of(a), notes_of(b));
+    let side = |note| if of_b.contains(note) { "A and B" } else { "A" };
+    let mut notes = Vec::from_iter(of_a.iter().map(|note| format!("{}: {note}", side(note))));
+    notes.extend(of_b.iter().filter(|note| !of_a.contains(note)).map(|note| format!("B: {note}")));
+    if per_processor {
+        notes.push("The numbers of processors differ, so rates are per processor.".to_owned());
+    }
+    if a.source.runtime != b.source.runtime {
+        notes.push("The runtimes differ, so a name may be counted differently, and a finding may be beyond one of them.".to_owned());
+    }
+    notes
+}
+
+fn notes_of(run: &Run) -> Vec<String> {
+    let short = run.is_too_short().then(|| {
+        format!(
+            "Too short to tell a change from the run's own variation, which takes {} intervals and \
+             {}. Run for longer, or with a shorter --interval.",
+            run::FEWEST_PARTS,
+            time(run::FEWEST_PARTS as u64 * run::SHORTEST_PART_NS),
+        )
+    });
+    let late = (run.from_ns > 0)
+        .then(|| format!("Counted from the first frame, {} after the start.", time(run.from_ns)));
+    short.into_iter().chain(late).chain(run.notes.iter().cloned()).collect()
+}
