@@ -83,6 +83,11 @@ impl Measure {
         Self { name, per_processor: wanted, ..self }
     }
 
+    /// Whether it scales with the CPU that a run is granted.
+    pub(super) fn follows_cpu(&self) -> bool {
+        matches!(self.group, Group::Rates | Group::Latencies) || self.name.ends_with("cpu")
+    }
+
     pub(super) fn all(per_processor: bool) -> Vec<Self> {
         let levels = Gauge::ALL
             .iter()

@@ -21,7 +21,10 @@ pub use self::measures::{Group, Scale};
 pub use self::row::{Pair, Row, Verdict};
 pub use self::run::Run;
 use crate::stats::catalogue::Counter;
-use crate::stats::units::time;
+use crate::stats::units::{percent, time};
+
+/// A run that is granted less of the CPU that it wants gets a note.
+const LEAST_GRANTED: f64 = 0.75;
 
 /// How run `b` differs from run `a`.
 #[derive(Debug, Serialize)]
@@ -101,5 +104,11 @@ fn notes_of(run: &Run) -> Vec<String> {
     });
     let late = (run.from_ns > 0)
         .then(|| format!("Counted from the first frame, {} after the start.", time(run.from_ns)));
-    short.into_iter().chain(late).chain(run.notes.iter().cloned()).collect()
+    let starved = run.granted().filter(|&share| share < LEAST_GRANTED).map(|share| {
+        let share = percent(share);
+        format!(
+            "Got only {share} of the CPU time that it wanted, so a change may be the machine's."
+        )
+    });
+    short.into_iter().chain(late).chain(starved).chain(run.notes.iter().cloned()).collect()
 }

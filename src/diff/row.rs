@@ -36,7 +36,7 @@ impl Pair {
     /// A halving is as large as a doubling, and a change from or to 0 is larger than any.
     pub(super) fn largest_first(&self, other: &Self) -> Ordering {
         let size = |pair: &Self| match pair.a.zip(pair.b) {
-            Some((a, b)) if a != b => (a.max(b) / a.min(b), a.max(b)),
+            Some((a, b)) if a != b => (factor(a, b), a.max(b)),
             _ => (1.0, 0.0),
         };
         size(other).partial_cmp(&size(self)).unwrap_or(Ordering::Equal)
@@ -53,6 +53,8 @@ pub enum Verdict {
     Unknown,
     /// It differs per processor, but not for all processors together.
     SameTotal,
+    /// The kernel granted one run less of the CPU that it wanted, by enough to explain this.
+    CpuSupply,
     /// The ranges of the two runs overlap.
     WithinVariation,
     /// They do not, but the difference is under 10%, or next to nothing.
@@ -82,6 +84,8 @@ pub struct Row {
 impl Row {
     /// `None` if neither run has it.
     pub(super) fn of(measure: &Measure, a: &Run, b: &Run) -> Option<Self> {
+        let supply = a.granted().zip(b.granted()).map_or(1.0, |(a, b)| factor(a, b));
+        let is_alike = a.processors == b.processors;
         let sides = |divided: bool| {
             let of = |stretch: &Stretch| {
                 Some((measure.of)(stretch)? / if divided { stretch.processors()? } else { 1.0 })
@@ -96,6 +100,14 @@ impl Row {
             && judge(sides(false), measure.scale) != Verdict::Changed
         {
             verdict = Verdict::SameTotal;
+        }
+        if let (Some(a), Some(b), Verdict::Changed) = (a, b, verdict)
+            && is_alike
+            && measure.follows_cpu()
+            && supply >= 1.0 + LEAST_CHANGE
+            && factor(a.value, b.value) < supply * (1.0 + LEAST_CHANGE)
+        {
+            verdict = Verdict::CpuSupply;
         }
         let [a_range, b_range] = [a, b].map(|side| side?.range);
         let [a, b] = [a, b].map(|side| side.map(|it| it.value));
@@ -121,6 +133,10 @@ impl Side {
             .then(|| [parts[spare].min(value), parts[parts.len() - 1 - spare].max(value)]);
         Some(Self { value, range })
     }
+}
+
+fn factor(a: f64, b: f64) -> f64 {
+    a.max(b) / a.min(b)
 }
 
 fn judge(sides: [Option<Side>; 2], scale: Scale) -> Verdict {

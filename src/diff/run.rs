@@ -7,8 +7,10 @@ use serde::Serialize;
 use super::mark::{Mark, Stretch};
 use crate::findings::Tracker;
 use crate::sources::recording::{Reader, RecordingError, is_publisher};
+use crate::stats::catalogue::Counter::{OsCpu, OsWait};
 use crate::stats::finding::Finding;
 use crate::stats::frame::{FrameData, Source};
+use crate::stats::units::share;
 
 /// See Note "Parts".
 pub(super) const MOST_PARTS: usize = 10;
@@ -80,6 +82,13 @@ impl Run {
     /// Whether it has too few parts to show its own variation.
     pub fn is_too_short(&self) -> bool {
         self.parts < FEWEST_PARTS
+    }
+
+    /// The share of the time in which its threads could run that they had a CPU.
+    pub(super) fn granted(&self) -> Option<f64> {
+        let change = self.whole().change;
+        let (cpu_ns, wait_ns) = (change.delta(&[OsCpu])?, change.delta(&[OsWait])?);
+        share(Some(cpu_ns), cpu_ns.checked_add(wait_ns)).filter(|&share| share > 0.0)
     }
 
     pub(super) fn wall_ns(&self) -> u64 {

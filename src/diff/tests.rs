@@ -192,3 +192,22 @@ fn findings_that_overlap_count_their_time_once() {
     };
     assert_eq!((a.count, a.share), (2, 0.4));
 }
+
+#[test]
+fn a_busy_machine_explains_only_a_change_of_its_own_size() {
+    let granted = |runs, percent: u64| {
+        let mut frames = Program { runs, ..STEADY }.frames();
+        for frame in &mut frames {
+            let hundredth_ns = frame.elapsed_ns / 100;
+            frame.total.set(Counter::OsCpu, hundredth_ns * percent);
+            frame.total.set(Counter::OsWait, hundredth_ns * (100 - percent));
+        }
+        read(&frames)
+    };
+    let halved = Diff::between(granted(|_| 100, 100), granted(|_| 50, 50));
+    assert_eq!(row(&halved, "tasks.runs/s").2, Verdict::CpuSupply);
+    assert_eq!(changes(&halved), ["os.wait"]);
+    assert!(halved.notes[0].starts_with("B: Got only 50%"));
+    let worse = Diff::between(granted(|_| 100, 100), granted(|_| 20, 50));
+    assert_eq!(row(&worse, "tasks.runs/s").2, Verdict::Changed);
+}

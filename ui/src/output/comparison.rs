@@ -102,6 +102,7 @@ fn remark(row: &Row) -> &'static str {
         Verdict::Changed => "changed",
         Verdict::Unknown => "? too little data",
         Verdict::SameTotal => "~ same in total",
+        Verdict::CpuSupply => "~ CPU supply",
         Verdict::WithinVariation => "~ within variation",
         Verdict::Small => "~ small",
         Verdict::Same => "",
