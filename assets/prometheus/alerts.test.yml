@@ -8,6 +8,8 @@ evaluation_interval: 15s
 tests:
   - interval: 15s
     input_series:
+      - { series: 'sparktop_finding{name="api",kind="backlog"}', values: 1x60 }
+      - { series: 'sparktop_finding{name="fine",kind="backlog"}', values: 0x60 }
       - { series: 'sparktop_longest_hold_seconds{name="api",site="main.rs:41"}', values: 15+15x60 }
       - { series: 'sparktop_longest_hold_seconds{name="fine",site="main.rs:9"}', values: 0.02x60 }
       - { series: 'sparktop_tasks_ready{name="api"}', values: 7x60 }
@@ -35,6 +37,12 @@ tests:
           - exp_labels: { severity: warning, name: api, site: "main.rs:41" }
             exp_annotations:
               summary: "api: the task from main.rs:41 has held a processor for 30s"
+      - eval_time: 10m
+        alertname: SparktopFinding
+        exp_alerts:
+          - exp_labels: { severity: warning, name: api, kind: backlog }
+            exp_annotations:
+              summary: "api has the finding backlog; `sparktop report` says where, and what to try"
       - eval_time: 10m
         alertname: SparktopStalled
         exp_alerts:

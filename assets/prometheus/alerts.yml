@@ -10,6 +10,14 @@ groups:
         annotations:
           summary: "{{ $labels.name }}: the task from {{ $labels.site }} has held a processor for {{ $value | humanizeDuration }}"
 
+      - alert: SparktopFinding
+        expr: sparktop_finding == 1
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.name }} has the finding {{ $labels.kind }}; `sparktop report` says where, and what to try"
+
       - alert: SparktopStalled
         expr: sparktop_tasks_ready > 0 and rate(sparktop_tasks_runs_total[1m]) == 0
         for: 1m

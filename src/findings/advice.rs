@@ -77,5 +77,11 @@ pub(super) fn fewer_threads(source: &Source) -> &'static str {
     }
 }
 
-pub(super) const GC_BOUND: &str =
-    "Enlarge the allocation area with +RTS -A64m, or allocate less and keep less alive.";
+pub(super) fn gc_bound(processors: usize) -> &'static str {
+    match processors {
+        ..=1 => "Enlarge the allocation area with +RTS -A64m, or keep less alive.",
+        _ => {
+            "Enlarge the allocation area with +RTS -A64m, or keep less alive. On a busy machine, add -qg."
+        }
+    }
+}

@@ -11,14 +11,16 @@ use super::symptom::{Excess, Symptom};
 use super::{MS, advice};
 use crate::stats::catalogue::Counter;
 use crate::stats::finding::{Finding, FindingKind, Measure};
-use crate::stats::frame::{Doing, FrameData, OsState, ProcessorData, Site};
+use crate::stats::frame::{Doing, FrameData, OsState, ProcessorData, Site, State};
 use crate::stats::values::Counters;
 
 const LONG_POLL_NS: u64 = 250 * MS;
 /// Higher, since a run of slow polls looks the same.
 const NO_PROGRESS_NS: u64 = 600 * MS;
 /// What must be left of a hold once the waits for a CPU are taken off.
-const LEAST_OWN_NS: u64 = 150 * MS;
+const LEAST_OWN_NS: u64 = 75 * MS;
+/// A frame may be so late for no reason but a busy machine.
+const LATE_NS: u64 = 150 * MS;
 /// A poll that has made no spark for so long has left its joins.
 const LONGEST_LEAF_NS: u64 = 5000 * MS;
 /// The usual time between two ticks, with room for late ones.
@@ -36,6 +38,8 @@ pub(super) enum Manner {
 pub(super) struct Hogs {
     /// The time of the frame before, unless there is nothing to compare with.
     before_ns: Option<u64>,
+    process_cpu_ns: Option<u64>,
+    ticks: u64,
     rows: Vec<Row>,
     /// Those that have had a long poll.
     sites: Vec<Site>,
@@ -53,6 +57,7 @@ struct Row {
     sparked_ns: Option<u64>,
     /// The site of its poll, and what its thread did.
     poll: Option<(Arc<str>, Manner)>,
+    is_held: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -114,9 +119,13 @@ impl Hogs {
         }
         let now_ns = frame.elapsed_ns;
         let rows = Vec::from_iter((0..frame.processors.len()).map(|index| self.row(frame, index)));
+        let crowding = self.crowding(frame);
         let long = || frame.sites.iter().filter(|it| it.longest_run_ns >= LONG_POLL_NS);
-        let lasting =
-            frame.processors.iter().zip(&rows).filter_map(|(it, row)| lasting(&it.0, row, now_ns));
+        let lasting = frame
+            .processors
+            .iter()
+            .zip(&rows)
+            .filter_map(|(it, row)| lasting(&it.0, row, now_ns, crowding));
         let ended = long().filter_map(|site| self.ended(frame, &rows, site));
         let holds = Vec::from_iter(lasting.chain(ended).filter(|it| !self.was_stopped(frame, it)));
 
@@ -137,9 +146,26 @@ impl Hogs {
             }
         }
         (self.before_ns, self.rows) = (Some(now_ns), rows);
+        self.process_cpu_ns = frame.process.as_ref().and_then(|it| it.cpu_ns);
+        self.ticks = ticks(frame);
         self.sites = long().cloned().collect();
         self.sites.sort_by(|one, other| one.site.cmp(&other.site));
         over
+    }
+
+    /// How many computing workers share each CPU. Each is that much slower, through no fault.
+    fn crowding(&self, frame: &FrameData) -> u64 {
+        let crowding = || {
+            let process = frame.process.as_ref()?;
+            let cpu_ns = process.cpu_ns?.checked_sub(self.process_cpu_ns.unwrap_or(0))?;
+            let running = frame.processors.iter().filter(|it| it.0.state == State::Running).count();
+            let (running, gap_ns) =
+                (running as u64, frame.elapsed_ns - self.before_ns.unwrap_or(0));
+            let has_neighbours = running > 1 && cpu_ns / running < gap_ns / 4;
+            let sharing = running.checked_div(process.allowed_cpu_count()?)?;
+            (cpu_ns >= gap_ns / 10).then_some(sharing.max(if has_neighbours { 2 } else { 1 }))
+        };
+        crowding().unwrap_or(1).max(1)
     }
 
     fn row(&self, frame: &FrameData, index: usize) -> Row {
@@ -153,6 +179,7 @@ impl Hogs {
             usage_before: if now.held_ns > Some(gap_ns) { was.usage_before } else { was.usage },
             sparks,
             sparked_ns: if sparks > was.sparks { Some(frame.elapsed_ns) } else { was.sparked_ns },
+            is_held: now.held_ns.is_some(),
             poll: site.map(|site| (site, manner(now))),
         }
     }
@@ -178,7 +205,7 @@ impl Hogs {
         }
         let seen = self.rows.iter().zip(rows).find_map(|(was, row)| {
             let (_, manner) = was.poll.as_ref().filter(|(site, _)| *site == now.site)?;
-            (ns > frame.elapsed_ns - before_ns)
+            (was.is_held || ns > frame.elapsed_ns - before_ns)
                 .then(|| (*manner, row.usage.since(was.usage_before)))
         });
         let (manner, is_explained) = match seen {
@@ -214,14 +241,14 @@ impl Hogs {
             return false;
         };
         let (gap_ns, interval_ns) = (frame.elapsed_ns - before_ns, frame.interval_ns);
-        let is_late = interval_ns > 0 && gap_ns > interval_ns.saturating_add(LEAST_OWN_NS);
-        let fits = hold.ns.abs_diff(gap_ns) <= interval_ns.saturating_add(LEAST_OWN_NS);
-        let ticks = hold.site.and_then(|site| {
-            let now = frame.sites.iter().find(|it| it.site == *site)?;
-            Some(now.samples.saturating_sub(self.site_before(site)?.samples))
-        });
-        is_late && fits && ticks.unwrap_or(0).saturating_mul(TICK_NS) < hold.ns
+        let is_late = interval_ns > 0 && gap_ns > interval_ns.saturating_add(LATE_NS);
+        let fits = hold.ns.abs_diff(gap_ns) <= interval_ns.saturating_add(LATE_NS);
+        is_late && fits && ticks(frame).saturating_sub(self.ticks).saturating_mul(TICK_NS) < hold.ns
     }
+}
+
+fn ticks(frame: &FrameData) -> u64 {
+    frame.sites.iter().map(|it| it.samples).fold(0, u64::saturating_add)
 }
 
 fn manner(row: &ProcessorData) -> Manner {
@@ -233,8 +260,11 @@ fn manner(row: &ProcessorData) -> Manner {
 }
 
 /// The hold that a processor is in.
-fn lasting<'a>(now: &'a ProcessorData, row: &Row, now_ns: u64) -> Option<Hold<'a>> {
+fn lasting<'a>(now: &'a ProcessorData, row: &Row, now_ns: u64, crowding: u64) -> Option<Hold<'a>> {
     let ns = now.held_by_task_ns().filter(|&ns| ns >= threshold_ns(now.doing.is_some()))?;
+    if now.doing.is_none() && now.os_state.is_none() && ns / crowding < NO_PROGRESS_NS {
+        return None;
+    }
     let is_forking = row.sparked_ns > Some(now_ns.saturating_sub(ns.min(LONGEST_LEAF_NS)));
     let is_its_own = !is_forking && row.usage.since(row.usage_before).explains(ns);
     let hold = Hold { ns, site: now.site.as_ref(), manner: manner(now), row: Some(now) };

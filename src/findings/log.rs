@@ -33,7 +33,7 @@ impl Log {
     pub fn note(&self) -> Option<String> {
         let dropped = self.dropped;
         (dropped > 0).then(|| {
-            format!("The {dropped} mildest findings are left out; a shorter range has them.")
+            format!("The {dropped} shortest findings are left out; a shorter range has them.")
         })
     }
 
@@ -49,12 +49,12 @@ impl Log {
         }
     }
 
-    /// The mildest of the commonest kind goes, so that neither a kind nor the worst stall is lost.
+    /// The shortest of the commonest kind goes, so that neither a kind nor the worst stall is lost.
     fn drop_one(&mut self) {
         let count =
             |kind: &&FindingKind| self.findings.iter().filter(|it| it.kind == **kind).count();
         let commonest = FindingKind::ALL.iter().max_by_key(count);
-        let weight = |it: &Finding| (it.active, it.until_ns.saturating_sub(it.from_ns));
+        let weight = |it: &Finding| (it.active, it.length_ns());
         let of_kind =
             self.findings.iter().enumerate().filter(|(_, it)| Some(&it.kind) == commonest);
         if let Some((place, _)) = of_kind.min_by_key(|(_, it)| weight(it)) {

@@ -29,6 +29,7 @@ pub(super) struct Reading {
     pub(super) gauges: Gauges,
     pub(super) process: Process,
     pub(super) ready_wait: Option<Latency>,
+    pub(super) gc_pause: Option<Latency>,
     making_ns: Option<u64>,
     /// Each processor's busy and GC time. There are none where the rows are threads.
     times: Vec<[u64; 2]>,
@@ -74,6 +75,7 @@ impl Reading {
             gauges: frame.gauges.clone(),
             process: frame.process.clone().unwrap_or_default(),
             ready_wait: frame.latency.ready_wait.clone(),
+            gc_pause: frame.latency.gc_pause.clone(),
             making_ns: frame.sparks.as_ref().map(|it| it.making_ns),
             times: rows.map(|row| times.map(|it| row.0.counters.get(it).unwrap_or(0))).collect(),
             ticks: frame.sites.iter().map(|it| (it.site.clone(), it.samples)).collect(),
@@ -170,21 +172,14 @@ impl Step<'_> {
         self.after.times.len()
     }
 
-    /// The position of the busiest processor, and its busy share.
-    pub(super) fn busiest(&self) -> Option<(usize, f64)> {
-        self.most_time(0)
-    }
-
-    /// The share of the step in which the program stood still for collections.
-    pub(super) fn gc_share(&self) -> f64 {
-        self.most_time(1).map_or(0.0, |(_, share)| share)
-    }
-
-    fn most_time(&self, kind: usize) -> Option<(usize, f64)> {
+    /// The position of the busiest processor, and its shares of busy and GC time. An idle one may
+    /// be late to leave a collection, so only this one tells for how long the program stood still.
+    pub(super) fn busiest(&self) -> Option<(usize, [f64; 2])> {
         let rises = self.after.times.iter().enumerate().map(|(row, now)| {
-            (now[kind].saturating_sub(self.before.times.get(row).map_or(0, |was| was[kind])), row)
+            let was = self.before.times.get(row).copied().unwrap_or_default();
+            ([0, 1].map(|kind| now[kind].saturating_sub(was[kind])), row)
         });
-        rises.max().map(|(ns, row)| (row, (ns as f64 / self.ns()).min(1.0)))
+        rises.max().map(|(times, row)| (row, times.map(|ns| (ns as f64 / self.ns()).min(1.0))))
     }
 
     /// The site that has at least half of a tally's rise.

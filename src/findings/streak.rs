@@ -19,6 +19,8 @@ pub(super) struct Streak {
     lead_ns: u64,
     /// The fault so far, whether or not it has lasted long enough.
     suspect: Option<Finding>,
+    /// Whether any step of it was sure. Until then its figures may tell of something else.
+    has_been_sure: bool,
     is_found: bool,
 }
 
@@ -46,9 +48,12 @@ impl Streak {
         };
         self.lead_ns = self.lead_ns.saturating_add(step_ns);
         self.is_found |= symptom.is_sure && self.lead_ns >= needed_ns(kind, step_ns);
+        let has_been_sure = self.has_been_sure;
+        self.has_been_sure |= symptom.is_sure;
         let seen = symptom.into_finding(kind, from_ns, until_ns);
         match &mut self.suspect {
-            Some(suspect) => suspect.extend(seen),
+            Some(suspect) if has_been_sure => suspect.extend(seen),
+            Some(suspect) => *suspect = Finding { from_ns: suspect.from_ns, ..seen },
             None => self.suspect = Some(seen),
         }
         None

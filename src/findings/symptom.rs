@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use crate::stats::finding::{Finding, FindingKind, Measure};
 use crate::stats::frame::Source;
-use crate::stats::units;
 
 /// A value, and the one from which it is a fault.
 #[derive(Clone, Copy)]
@@ -25,12 +24,7 @@ pub(super) struct Symptom {
 impl Excess {
     /// `fact` has `{}` where the value goes.
     pub(super) fn told(self, fact: &str, advice: &str) -> Symptom {
-        let [value, threshold] = [self.value, self.threshold].map(|it| match self.unit {
-            Measure::Nanoseconds => units::time(it as u64),
-            Measure::Share => units::percent(it),
-            Measure::Count => units::count(it as u64),
-            Measure::PerSecond => units::rate(it),
-        });
+        let [value, threshold] = [self.value, self.threshold].map(|it| self.unit.show(it));
         // A site comes before the value, and may hold braces of its own.
         let (before, after) = fact.rsplit_once("{}").unwrap_or((fact, ""));
         let message = format!("{before}{value}{after} (threshold {threshold}). {advice}").into();

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::frame::words;
+use super::units;
 
 words! {
     /// A kind of fault. `docs/findings.md` has the thresholds.
@@ -39,6 +40,18 @@ words! {
         Count "count",
         /// Events in a second.
         PerSecond "per_second",
+    }
+}
+
+impl Measure {
+    /// A value of this kind, as people read it.
+    pub fn show(self, value: f64) -> String {
+        match self {
+            Self::Nanoseconds => units::time(value as u64),
+            Self::Share => units::percent(value),
+            Self::Count => units::count(value as u64),
+            Self::PerSecond => units::rate(value),
+        }
     }
 }
 
@@ -80,6 +93,11 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// How long it has lasted.
+    pub fn length_ns(&self) -> u64 {
+        self.until_ns.saturating_sub(self.from_ns)
+    }
+
     /// Whether the two tell of the same stretch of the same fault, perhaps at different moments.
     pub fn is_same_as(&self, other: &Self) -> bool {
         let is_same_place = self.kind != FindingKind::Hog || self.site == other.site;

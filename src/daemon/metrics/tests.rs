@@ -95,6 +95,19 @@ fn latencies_are_cumulative_buckets() {
 }
 
 #[test]
+fn each_kind_of_finding_has_a_series_while_the_source_lives() {
+    let mut held = FrameData { elapsed_ns: 1_000_000_000, ..frame("api") };
+    held.processors =
+        vec![ProcessorData { held_ns: Some(held.elapsed_ns), ..ProcessorData::default() }.into()];
+    crate::findings::Tracker::default().annotate(&mut held);
+    let page = scrape(held.clone(), Standing::Live);
+    let values =
+        ["hog", "gc-bound"].map(|kind| value(&page, "finding", &format!(",kind=\"{kind}\"")));
+    assert_eq!(values, [Some("1"), Some("0")]);
+    assert!(!scrape(held, Standing::Silent).contains("sparktop_finding"));
+}
+
+#[test]
 fn thousands_of_rows_add_no_series_and_the_longest_hold_is_named() {
     let with_rows = |rows: u32| {
         let row = |id: u32| ProcessorData {

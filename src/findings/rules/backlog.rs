@@ -34,8 +34,8 @@ pub(super) fn backlog(step: &Step) -> Option<Symptom> {
                 advice,
             ))
         } else {
-            let growing = growing(step, TASKS).filter(|_| !drains_quickly);
-            growing.map(|it| of_growth(it, "The queue of ready tasks kept growing, to {}", advice))
+            growth(step, TASKS, "The queue of ready tasks kept growing, to {}", advice)
+                .filter(|_| !drains_quickly)
         };
     let of_tasks = of_tasks.map(|it| it.at(step.main_site(|it| &it.ticks)));
     match of_tasks {
@@ -45,18 +45,15 @@ pub(super) fn backlog(step: &Step) -> Option<Symptom> {
 }
 
 fn of_blocking_pool(step: &Step) -> Option<Symptom> {
-    if let Some(length) = growing(step, BLOCKING) {
-        let fact = "The queue of the blocking pool kept growing, to {}";
-        return Some(of_growth(length, fact, advice::BLOCKING_POOL));
+    let advice = advice::BLOCKING_POOL;
+    let most =
+        step.after.gauges.get(Gauge::BlockingThreads)?.max(1) as f64 * CALLS_PER_BLOCKING_THREAD;
+    match step.excess(standing(step, BLOCKING), most, Measure::Count) {
+        Some(calls) => Some(calls.told("{} calls stood in the queue of the blocking pool", advice)),
+        None => {
+            growth(step, BLOCKING, "The queue of the blocking pool kept growing, to {}", advice)
+        }
     }
-    let threads = step.after.gauges.get(Gauge::BlockingThreads)?.max(1) as f64;
-    let excess =
-        step.excess(standing(step, BLOCKING), threads * CALLS_PER_BLOCKING_THREAD, Measure::Count)?;
-    Some(excess.told("{} calls stood in the queue of the blocking pool", advice::BLOCKING_POOL))
-}
-
-fn of_growth(length: Excess, fact: &str, advice: &str) -> Symptom {
-    length.told(fact, advice).sure_if(length.value >= length.threshold)
 }
 
 fn measured_wait_ns(step: &Step) -> Option<f64> {
@@ -101,16 +98,13 @@ fn standing(step: &Step, queue: usize) -> f64 {
 
 /// A queue that only jumps about seldom sets one record after another, and one that fills at
 /// start-up stops short. Once found, it must only stay about as long as it was.
-fn growing(step: &Step, queue: usize) -> Option<Excess> {
+fn growth(step: &Step, queue: usize, fact: &str, advice: &str) -> Option<Symptom> {
     let (was, now) = (step.before.queues[queue], step.after.queues[queue]);
     let length = now.length as f64;
     let is_record = length >= was.high * 1.01 + 2.0 && now.growth >= was.growth / 3.0;
     let stays = step.is_found && length >= LONG_QUEUE && step.reaches(length, was.high);
-    // One long step cannot tell growth from a jump.
-    let is_steady = step.ns() < 1.4e9 || was.growth > 0.0;
-    ((is_record && is_steady) || stays).then_some(Excess {
-        value: length,
-        threshold: LONG_QUEUE,
-        unit: Measure::Count,
-    })
+    // One step cannot tell growth from a jump.
+    let is_sure = length >= LONG_QUEUE && was.growth > 0.0;
+    let excess = Excess { value: length, threshold: LONG_QUEUE, unit: Measure::Count };
+    (is_record || stays).then(|| excess.told(fact, advice).sure_if(is_sure))
 }

@@ -9,7 +9,7 @@ use crate::stats::units::percent;
 
 const OVERHEAD_SHARE: f64 = 0.5;
 /// A program that uses fewer cores than this is as good as idle.
-const LEAST_CPU: f64 = 0.1;
+const LEAST_CPU: f64 = 0.05;
 /// Fewer sleeps a second than this cost little, whatever their share.
 const LEAST_SLEEPS: f64 = 2000.0;
 /// The same for the cores that search.
@@ -21,7 +21,9 @@ const THROTTLED_SHARE: f64 = 0.25;
 /// Threads that want to run, for each CPU that the process may use.
 const THREADS_PER_CPU: f64 = 2.5;
 /// Of the time in which the threads could run. Ordinary neighbours stay below it.
-const WAITING_SHARE: f64 = 0.8;
+const WAITING_SHARE: f64 = 0.9;
+/// The same on a single CPU, which the kernel cannot trade for a quieter one.
+const WAITING_SHARE_ON_ONE_CPU: f64 = 0.7;
 /// In cores. A program that mostly sleeps waits after each wake, and loses little by it.
 const LEAST_DEMAND: f64 = 0.9;
 
@@ -33,12 +35,18 @@ pub(super) fn sleep_thrash(step: &Step) -> Option<Symptom> {
     let advice = advice::sleep_thrash(&step.frame.source);
     let symptom = match step.cores(Counter::TimeSearch).zip(step.cores(Counter::TimeBusy)) {
         Some((search, busy)) => {
-            let search = search - step.cores(Counter::SparksWait).unwrap_or(0.0);
+            let search = (search - step.cores(Counter::SparksWait).unwrap_or(0.0)).max(0.0);
+            // Busy and search time go on while the thread waits for a CPU.
+            let on_cpu = cpu / (cpu + step.cores(Counter::OsWait).unwrap_or(0.0));
             let is_restless =
-                step.reaches(sleeps, LEAST_SLEEPS) || step.reaches(search, LEAST_SEARCH);
-            step.excess(1.0 - busy / cpu, OVERHEAD_SHARE, Measure::Share)
-                .filter(|_| is_restless)?
-                .told("Halting, waking and searching took {} of the CPU time", advice)
+                step.reaches(sleeps, LEAST_SLEEPS) || step.reaches(search * on_cpu, LEAST_SEARCH);
+            step.excess(
+                (1.0 - busy / cpu).max(search / (search + busy)),
+                OVERHEAD_SHARE,
+                Measure::Share,
+            )
+            .filter(|_| is_restless)?
+            .told("Halting, waking and searching took {} of the CPU time", advice)
         }
         None => step
             .excess(sleeps / cpu, MOST_SLEEPS, Measure::PerSecond)?
@@ -66,10 +74,21 @@ fn throttled(step: &Step) -> Option<Symptom> {
     Some(excess.told(&fact, &format!("{fewer} to fit the quota, or raise that.")))
 }
 
+/// The cores' worth of time in which threads waited for a CPU, and in which they could run.
+fn waiting_and_demand(step: &Step) -> Option<(f64, f64)> {
+    if let Some(waiting) = step.cores(Counter::OsWait) {
+        return Some((waiting, waiting + step.cores(Counter::OsCpu)?));
+    }
+    // Without the kernel's view, busy workers may be asleep, but hardly while the CPUs are full.
+    let (busy, cpu) =
+        (step.cores(Counter::TimeBusy)?, step.rise_of(|it| it.process.cpu_ns)? / step.ns());
+    (cpu >= step.after.process.allowed_cpu_count()? as f64 / 2.0).then_some((busy - cpu, busy))
+}
+
 fn kept_waiting(step: &Step) -> Option<Symptom> {
-    let waiting = step.cores(Counter::OsWait)?;
-    let demand = waiting + step.cores(Counter::OsCpu)?;
-    if let Some(cpus) = step.after.process.allowed_cpu_count()
+    let ((waiting, demand), cpus) =
+        (waiting_and_demand(step)?, step.after.process.allowed_cpu_count());
+    if let Some(cpus) = cpus
         && step.reaches(demand, THREADS_PER_CPU * cpus as f64)
     {
         let excess = step.excess(waiting / demand, 1.0 - 1.0 / THREADS_PER_CPU, Measure::Share)?;
@@ -82,7 +101,8 @@ fn kept_waiting(step: &Step) -> Option<Symptom> {
     }
     // Its threshold is so near what neighbours cause that a lenient one would never let go.
     let strict = Step { is_found: false, ..*step };
-    let excess = strict.excess(waiting / demand, WAITING_SHARE, Measure::Share)?;
+    let threshold = if cpus == Some(1) { WAITING_SHARE_ON_ONE_CPU } else { WAITING_SHARE };
+    let excess = strict.excess(waiting / demand, threshold, Measure::Share)?;
     let symptom = || {
         excess
             .told("Threads that could run waited for a CPU for {} of their time", advice::NEIGHBOUR)

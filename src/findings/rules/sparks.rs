@@ -10,11 +10,11 @@ const OVERFLOWED_SHARE: f64 = 0.1;
 const LEAST_OVERFLOWED: f64 = 1000.0;
 
 const MAKING_SHARE: f64 = 0.2;
-/// In a second of work, whatever a spark costs.
-const MOST_SPARKS: f64 = 10e6;
+/// In a second of work, where the cost of a spark is not measured.
+const MOST_SPARKS: f64 = 4e6;
 /// With less work than this, in cores and in all, nothing much is lost.
-const LEAST_WORK: f64 = 0.2;
-const LEAST_WORK_NS: f64 = 80e6;
+const LEAST_BUSY: f64 = 0.2;
+const LEAST_BUSY_NS: f64 = 80e6;
 
 pub(super) fn overflow(step: &Step) -> Option<Symptom> {
     let dropped =
@@ -26,15 +26,17 @@ pub(super) fn overflow(step: &Step) -> Option<Symptom> {
 }
 
 pub(super) fn tiny(step: &Step) -> Option<Symptom> {
+    let busy_ns = step.rise(Counter::TimeBusy)?;
     // Busy time goes on while the kernel gives the CPU to somebody else.
-    let work_ns = step.rise(Counter::TimeBusy)?.min(step.rise(Counter::OsCpu).unwrap_or(f64::MAX));
-    if work_ns < LEAST_WORK_NS.max(LEAST_WORK * step.ns()) {
+    let work_ns = busy_ns.min(step.rise(Counter::OsCpu).unwrap_or(f64::MAX));
+    if busy_ns < LEAST_BUSY_NS.max(LEAST_BUSY * step.ns()) {
         return None;
     }
     let advice = advice::tiny_sparks(&step.frame.source);
-    let making = step.making_ns().map(|ns| (ns / work_ns).min(1.0));
-    let symptom = match making.and_then(|it| step.excess(it, MAKING_SHARE, Measure::Share)) {
-        Some(share) => share.told("Making sparks took {} of the work", advice),
+    let symptom = match step.making_ns() {
+        Some(ns) => step
+            .excess(ns / work_ns.max(ns), MAKING_SHARE, Measure::Share)?
+            .told("Making sparks took {} of the work", advice),
         None => step
             .excess(step.spark_calls()? * 1e9 / work_ns, MOST_SPARKS, Measure::PerSecond)?
             .told("{} sparks were made in each second of work", advice),

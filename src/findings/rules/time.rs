@@ -3,11 +3,11 @@
 use std::ops::RangeInclusive;
 
 use crate::findings::advice;
-use crate::findings::reading::Step;
+use crate::findings::reading::{Reading, Step};
 use crate::findings::symptom::Symptom;
 use crate::stats::catalogue::Counter;
 use crate::stats::finding::Measure;
-use crate::stats::frame::State;
+use crate::stats::frame::{ProcessorFrame, State};
 
 /// The share of the processors beyond the first that must be idle.
 const OTHERS_IDLE: f64 = 0.8;
@@ -26,21 +26,24 @@ pub(super) fn serial(step: &Step) -> Option<Symptom> {
     if processors < 2 || step.after.process.cpu_quota.is_some_and(|cores| cores <= 1.0) {
         return None;
     }
-    let outside_gc = (1.0 - step.gc_share()).max(0.5);
+    let (row, [share, gc]) = step.busiest()?;
+    let outside_gc = (1.0 - gc).max(0.5);
     let busy = step.cores(Counter::TimeBusy).map(|cores| cores / outside_gc);
     let runnable =
         step.cores(Counter::OsCpu).map(|it| it + step.cores(Counter::OsWait).unwrap_or(0.0));
     // A processor without a state may only be late with its times. One that sleeps does no work.
     let is_late =
         busy.is_some() && !step.frame.last && rows.iter().any(|it| it.0.state == State::Unknown);
-    let is_seen = |row: &crate::ProcessorFrame| row.0.os_state.is_some();
+    let is_seen = |row: &ProcessorFrame| row.0.os_state.is_some();
     let sleeps = runnable.is_some_and(|cores| cores < 0.5) && rows.iter().all(is_seen);
     if is_late || sleeps {
         return None;
     }
-    let (row, share) = step.busiest()?;
     let is_one_row = share / outside_gc >= *ABOUT_ONE.start();
-    let (working, solitude) = (busy.or(runnable), step.solitude);
+    // A runtime's helper threads wait for a CPU too, so waiting only makes up for the first core.
+    let of_threads =
+        runnable.zip(step.cores(Counter::OsCpu)).map(|(all, cpu)| all.min(cpu.max(1.0)));
+    let (working, solitude) = (busy.or(of_threads), step.solitude);
     let is_alone = solitude.looks > 0 && solitude.since_ns <= step.before.ns;
     let is_sure = match working {
         Some(cores) if (is_one_row || step.is_found) && ABOUT_ONE.contains(&cores) => true,
@@ -59,9 +62,14 @@ pub(super) fn serial(step: &Step) -> Option<Symptom> {
 }
 
 pub(super) fn gc_bound(step: &Step) -> Option<Symptom> {
-    let share = step.gc_share();
+    let (_, [_, share]) = step.busiest().filter(|(_, [_, gc])| step.reaches(*gc, GC_SHARE))?;
+    let paused_ns = |it: &Reading| {
+        let pauses = it.gc_pause.as_ref()?.histogram()?;
+        Some((pauses.mean() * pauses.len() as f64) as u64)
+    };
+    let share = step.rise_of(paused_ns).map_or(share, |ns| share.min(ns / step.ns()));
     let excess = step
         .excess(share, GC_SHARE, Measure::Share)
         .filter(|_| share * step.ns() >= LEAST_GC_NS)?;
-    Some(excess.told("Garbage collection took {} of the time", advice::GC_BOUND))
+    Some(excess.told("Garbage collection took {} of the time", advice::gc_bound(step.processors())))
 }

@@ -12,7 +12,7 @@ pub(super) fn write(f: &mut Formatter<'_>, findings: &[Finding]) -> fmt::Result 
     }
     for finding in findings {
         write!(f, "\n! {}: {}\n    ", finding.kind.word(), printable(&finding.message))?;
-        let length = time(finding.until_ns.saturating_sub(finding.from_ns));
+        let length = time(finding.length_ns());
         match finding.from.as_ref().zip(finding.until.as_ref()) {
             Some((from, until)) => write!(f, "from {} to {}", printable(from), printable(until))?,
             None => write!(f, "from {} to {}", time(finding.from_ns), time(finding.until_ns))?,

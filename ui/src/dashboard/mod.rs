@@ -19,6 +19,7 @@ mod widgets;
 use crossterm::event::Event as Input;
 pub use picker::{Choice, Picked, Picker};
 use ratatui::buffer::Buffer;
+use sparktop::tools::FindingLog;
 use state::State;
 pub use state::{Events, TREND_POINTS};
 use widgets::{Canvas, Targets};
@@ -60,8 +61,8 @@ impl Dashboard {
         self.state.view.events = Some(events);
     }
 
-    pub fn forget(&mut self) {
-        self.state.forget();
+    pub fn forget(&mut self, found_before: FindingLog) {
+        self.state.forget(found_before);
     }
 
     pub fn show_dump(&mut self, report: &str) {

@@ -1,7 +1,7 @@
 //! What the panels draw from: one moment, seen as rates or as totals.
 
 use sparktop::tools::units::{self, or_absent};
-use sparktop::tools::{Change, Counter, Digest, FrameData, Metric, Shape, Unit, Window};
+use sparktop::tools::{Change, Counter, Digest, Finding, FrameData, Metric, Shape, Unit, Window};
 
 use super::state::{Mode, Moment};
 
@@ -9,6 +9,8 @@ pub struct Scene<'a> {
     pub frame: &'a FrameData,
     /// What there is to show, which decides the layout.
     pub shape: &'a Shape,
+    /// The source's findings up to here, past ones too.
+    pub findings: &'a [Finding],
     pub mode: Mode,
     pub folded: bool,
     /// The last interval, or the source's whole life.
@@ -60,6 +62,7 @@ impl<'a> Scene<'a> {
         Self {
             frame: &moment.frame,
             shape: &moment.shape,
+            findings: moment.findings.findings(),
             mode,
             folded,
             window,

@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::io::{self, IsTerminal};
 
+use sparktop::tools::FindingLog;
+
 use super::{Output, Request};
 use crate::console::{Console, Screen, TerminalEvent};
 use crate::dashboard::{Dashboard, Events};
@@ -33,8 +35,8 @@ impl<'a> Tui<'a> {
     }
 
     /// The next frame does not follow those so far.
-    pub fn forget(&mut self) {
-        self.dashboard.forget();
+    pub fn forget(&mut self, found_before: FindingLog) {
+        self.dashboard.forget(found_before);
     }
 }
 

@@ -53,16 +53,19 @@ pub fn show(
             let wanted = tape.index_at(playback.now_ns) + 1;
             // The graphs need the frames that lead up to the one shown, and no others.
             let needed_from = wanted.saturating_sub(TREND_POINTS + 1);
-            if !(needed_from..=wanted).contains(&fed) {
-                tui.forget();
+            let mut has_jumped = !(needed_from..=wanted).contains(&fed);
+            if has_jumped {
                 fed = needed_from;
             }
             for index in std::mem::replace(&mut fed, wanted)..wanted {
                 let frame = tape.frame(index).map_err(tape_failed)?;
-                if frame.source.id != played.frame.source.id {
-                    tui.forget();
-                }
+                let is_apart =
+                    std::mem::take(&mut has_jumped) || frame.source.id != played.frame.source.id;
                 played.advance(frame);
+                if is_apart {
+                    played.log = tape.findings_until(&played.frame);
+                    tui.forget(played.log.clone());
+                }
                 tui.show(update(&played.frame, zone));
             }
             tui.set_playback(playback);

@@ -7,6 +7,7 @@ mod daemon;
 mod dashboard;
 mod diff;
 mod eventlogs;
+mod findings;
 mod go;
 mod gr;
 mod haskell;

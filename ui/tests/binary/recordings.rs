@@ -136,7 +136,7 @@ fn a_replay_plays_seeks_and_shows_every_tab() {
 
     let mut terminal = replay("replay old --speed 100");
     terminal.wait_for("ENDED");
-    for (keys, wanted) in [("3", "fib.rs"), ("24", "p99"), ("5", "heartbeat"), ("7?", "twentieth")]
+    for (keys, wanted) in [("3", "fib.rs"), ("24", "p99"), ("5", "heartbeat"), ("8?", "twentieth")]
     {
         terminal.type_in(keys);
         terminal.wait_for(wanted);

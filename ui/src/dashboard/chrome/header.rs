@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use ratatui::layout::Rect;
-use ratatui::style::Stylize;
+use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 use sparktop::tools::units::{self, or_absent, printable};
 
 use crate::dashboard::scene::Scene;
 use crate::dashboard::state::{Action, Mode, State};
-use crate::dashboard::tabs::TABS;
+use crate::dashboard::tabs::{FINDINGS, TABS};
 use crate::dashboard::widgets::{Canvas, indent, text};
 use crate::look::palette::{ACCENT, AMBER, FAINT, GREEN, MUTED, RED, VIOLET};
 use crate::source::{Caption, Cause, Lapse};
@@ -108,22 +108,27 @@ pub fn draw_tabs(canvas: &mut Canvas, row: Rect, scene: &Scene, state: &State) {
     canvas.on_click(mode, Action::SwitchMode);
 
     let mut room = Rect { width: row.width.saturating_sub(mode.width), ..row };
-    // As room runs out, the other tabs lose their numbers, and then have only those.
+    // As room runs out, the other tabs lose their numbers and then a space, and at last have only
+    // their numbers.
     let names: usize = TABS.iter().map(|tab| tab.title.len()).sum();
-    let all_fit = names + 4 * TABS.len() <= room.width.into();
-    let names_fit = names + 2 * TABS.len() + 2 <= room.width.into();
+    let fits = |each: usize, more: usize| names + each * TABS.len() + more <= room.width.into();
+    let (all_fit, names_fit, after) = (fits(4, 0), fits(1, 3), if fits(2, 2) { " " } else { "" });
     for (index, tab) in TABS.iter().enumerate() {
         let (number, title) = (index + 1, tab.title_for(scene));
+        let style = match (tab.lack)(scene) {
+            Some(_) => Style::new().fg(FAINT),
+            None if index == FINDINGS && scene.findings.iter().any(|it| it.active) => {
+                Style::new().fg(RED).bold()
+            }
+            None => Style::new(),
+        };
         let label: Line = if index == state.tab {
             format!(" {number} {title} ").fg(ACCENT).reversed().bold().into()
-        } else if all_fit && (tab.lack)(scene).is_some() {
-            format!(" {number} {title} ").fg(FAINT).into()
         } else if all_fit {
-            vec![format!(" {number} ").fg(ACCENT), format!("{title} ").into()].into()
-        } else if names_fit && (tab.lack)(scene).is_some() {
-            format!(" {title} ").fg(FAINT).into()
+            let number = Span::styled(format!(" {number} "), Style::new().fg(ACCENT).patch(style));
+            vec![number, Span::styled(format!("{title} "), style)].into()
         } else if names_fit {
-            format!(" {title} ").into()
+            Span::styled(format!(" {title}{after}"), style).into()
         } else {
             format!(" {number} ").fg(ACCENT).into()
         };

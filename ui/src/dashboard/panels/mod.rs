@@ -1,6 +1,7 @@
 //! The panels, one to a file. Each draws part of a scene in whatever area a tab gives it.
 
 pub mod activity;
+pub mod alerts;
 pub mod cutoff;
 pub mod depths;
 pub mod fates;

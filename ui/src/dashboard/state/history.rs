@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use sparktop::Frame;
 use sparktop::tools::{
-    Digest, Fate, Load, ProcessorData, Shape, Site, SparkDepth, SparkProfile, SparkSite, Window,
+    Digest, Fate, Finding, FindingLog, Load, ProcessorData, Shape, Site, SparkDepth, SparkProfile,
+    SparkSite, Window,
 };
 
 use crate::source::{Caption, Update};
@@ -25,6 +26,7 @@ pub struct Moment {
     pub trend: Vec<Arc<Digest>>,
     /// What the source has had up to here.
     pub shape: Shape,
+    pub findings: Arc<FindingLog>,
     previous: Arc<Frame>,
     number: usize,
     bytes: usize,
@@ -41,9 +43,16 @@ impl Moment {
 pub struct History {
     moments: VecDeque<Arc<Moment>>,
     bytes: usize,
+    /// Moments share it for as long as nothing is active.
+    findings: Arc<FindingLog>,
 }
 
 impl History {
+    /// It begins in the middle of a run, which has had these findings.
+    pub fn after(findings: FindingLog) -> Self {
+        Self { findings: Arc::new(findings), ..Self::default() }
+    }
+
     pub fn newest(&self) -> Option<&Arc<Moment>> {
         self.moments.back()
     }
@@ -58,10 +67,15 @@ impl History {
         };
         let digest = Window::between(&previous, &frame).digest().map(Arc::new);
         let trend = kept.iter().cloned().chain(digest).collect();
-        let bytes = bytes_for(&frame);
+        let mut bytes = bytes_for(&frame);
         let mut shape = self.newest().map(|newest| newest.shape.clone()).unwrap_or_default();
         shape.learn(&frame);
-        let moment = Moment { frame, caption, trend, shape, previous, number, bytes };
+        if !frame.findings.is_empty() || self.findings.findings().iter().any(|it| it.active) {
+            Arc::make_mut(&mut self.findings).follow(&frame.findings);
+            bytes += self.findings.findings().len() * size_of::<Finding>();
+        }
+        let findings = Arc::clone(&self.findings);
+        let moment = Moment { frame, caption, trend, shape, findings, previous, number, bytes };
         self.moments.push_back(Arc::new(moment));
         self.bytes += bytes;
         while self.moments.len() > MOST_MOMENTS

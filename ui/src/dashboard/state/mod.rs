@@ -12,6 +12,7 @@ pub use action::{Action, Edit, Motion};
 use history::History;
 pub use history::{Moment, TREND_POINTS};
 pub use list::{List, Sort};
+use sparktop::tools::FindingLog;
 pub use view::{Events, Travel, View};
 
 use crate::output::Request;
@@ -99,7 +100,7 @@ impl State {
 
     pub fn push(&mut self, update: Update) {
         if self.history.newest().is_some_and(|it| it.frame.source.id != update.frame.source.id) {
-            self.forget();
+            self.forget(FindingLog::default());
         }
         // A frame that was on its way when the user asked for another interval changes nothing.
         let interval_ns = update.frame.interval_ns;
@@ -109,8 +110,8 @@ impl State {
         self.history.push(update);
     }
 
-    pub fn forget(&mut self) {
-        (self.history, self.pinned) = (History::default(), None);
+    pub fn forget(&mut self, found_before: FindingLog) {
+        (self.history, self.pinned) = (History::after(found_before), None);
     }
 
     pub fn show_dump(&mut self, report: &str) {

@@ -1,6 +1,7 @@
 //! The tabs. Each is a file that lays out panels, and an entry in [`TABS`].
 
 mod counters;
+mod findings;
 mod latency;
 mod overview;
 mod processors;
@@ -39,9 +40,11 @@ pub const TABS: &[Tab] = &[
     Tab { title: "Latency", lack: latency::lack, draw: Draw::Table(latency::draw) },
     Tab { title: "Tasks", lack: tasks::lack, draw: Draw::Table(tasks::draw) },
     Tab { title: "Timeline", lack: |_| None, draw: Draw::Timeline },
+    Tab { title: "Findings", lack: findings::lack, draw: Draw::Table(findings::draw) },
     Tab { title: "Counters", lack: |_| None, draw: Draw::Table(counters::draw) },
 ];
 
+pub const FINDINGS: usize = 6;
 pub const TIMELINE: usize = 5;
 const _: () = assert!(matches!(TABS[TIMELINE].draw, Draw::Timeline));
 

@@ -9,6 +9,7 @@
 //! ╰──────────────────────────────────────────────────╯
 //! ╭ busiest sites ───────────────────────────────────╮
 //! ╰──────────────────────────────────────────────────╯
+//!  ! the active findings
 //! ```
 //!
 //! Where a source lacks one of the three graphs, the next that it has takes the place.
@@ -21,7 +22,8 @@ use sparktop::tools::{Counter, Gauge, LatencyKind};
 
 use crate::dashboard::panels::trend::Trend;
 use crate::dashboard::panels::{
-    activity, heat_map, held, percentiles, processor_table, shares, site_table, thread_table,
+    activity, alerts, heat_map, held, percentiles, processor_table, shares, site_table,
+    thread_table,
 };
 use crate::dashboard::scene::{Scene, Work};
 use crate::dashboard::state::List;
@@ -39,6 +41,9 @@ const NARROWEST_WITH_RUNS_AND_SPARKS: u16 = 38;
 const SHORTEST_TABLE: u16 = 6;
 
 pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
+    let [area, found] =
+        Layout::vertical([Fill(1), Length(alerts::height(scene, area))]).areas(area);
+    alerts::draw(canvas, found, scene);
     let [map, table] = processor_heights(area, scene, list);
     let sites = match scene.frame.sites.len().min(MOST_SITES) {
         sites @ 1.. if area.height >= SHORTEST_WITH_SITES && map == 0 => table_height(sites),

@@ -1,5 +1,6 @@
 //! The dashboard on made-up frames, whose elapsed times are its only clock.
 
+mod findings;
 mod frames;
 mod interaction;
 mod screens;
