@@ -89,7 +89,7 @@ fn kept_waiting(step: &Step) -> Option<Symptom> {
     let ((waiting, demand), cpus) =
         (waiting_and_demand(step)?, step.after.process.allowed_cpu_count());
     if let Some(cpus) = cpus
-        && step.reaches(demand, THREADS_PER_CPU * cpus as f64)
+        && demand >= THREADS_PER_CPU * cpus as f64
     {
         let excess = step.excess(waiting / demand, 1.0 - 1.0 / THREADS_PER_CPU, Measure::Share)?;
         let plural = if cpus == 1 { "" } else { "s" };
