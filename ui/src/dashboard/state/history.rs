@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use sparktop::Frame;
 use sparktop::tools::{
-    Digest, Fate, Finding, FindingLog, Load, ProcessorData, Shape, Site, SparkDepth, SparkProfile,
+    Digest, Fate, FindingLog, Load, ProcessorData, Shape, Site, SparkDepth, SparkProfile,
     SparkSite, Window,
 };
 
@@ -72,7 +72,7 @@ impl History {
         shape.learn(&frame);
         if !frame.findings.is_empty() || self.findings.findings().iter().any(|it| it.active) {
             Arc::make_mut(&mut self.findings).follow(&frame.findings);
-            bytes += self.findings.findings().len() * size_of::<Finding>();
+            bytes += size_of_val(self.findings.findings());
         }
         let findings = Arc::clone(&self.findings);
         let moment = Moment { frame, caption, trend, shape, findings, previous, number, bytes };
