@@ -1,0 +1,41 @@
+//! What the programs do, and for how long.
+
+use std::sync::LazyLock;
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// How long a program runs.
+pub const RUN: Duration = Duration::from_millis(3500);
+/// How long a hog holds its processor.
+pub const HOLD: Duration = Duration::from_secs(1);
+/// How long a program lives on after its hog.
+pub const REST: Duration = Duration::from_millis(500);
+
+/// A job of sensible size.
+pub const JOB: Duration = Duration::from_millis(1);
+/// A job that costs less than waking a thread for it.
+pub const CRUMB: Duration = Duration::from_micros(1);
+
+/// Whether less than [`RUN`] has passed since the first call.
+pub fn running() -> bool {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    START.elapsed() < RUN
+}
+
+/// Spins by the clock, so that a fault is as long on any machine and in any build.
+pub fn compute(time: Duration) {
+    let start = Instant::now();
+    while start.elapsed() < time {}
+}
+
+/// Calls `arrive` twice as often as one processor can do a [`JOB`].
+pub fn flood(mut arrive: impl FnMut()) {
+    while running() {
+        (0..20).for_each(|_| arrive());
+        thread::sleep(10 * JOB);
+    }
+}
+
+pub fn cores() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
+}
