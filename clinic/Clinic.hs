@@ -27,8 +27,8 @@ programs cores =
     ("serial sick", "-N2", threads 1),
     ("serial cured", "-N2", threads 2),
     -- A spark for each of more items than a pool holds. The cure is one for each chunk.
-    ("spark-overflow sick", "-N2 -qg", rounds (sparkChunks 1)),
-    ("spark-overflow cured", "-N2 -qg", rounds (sparkChunks 100)),
+    ("spark-overflow sick", "-N2 -A32m", rounds (sparkChunks 1)),
+    ("spark-overflow cured", "-N2 -A32m", rounds (sparkChunks 1000)),
     -- A spark for every addition. The cure is a cut-off.
     ("tiny-sparks sick", "-N2 -qg -A16m", rounds (parFib 1 30)),
     ("tiny-sparks cured", "-N2 -qg -A16m", rounds (parFib 22 34)),
@@ -84,7 +84,7 @@ roundsUntil end work = go 0
 -- | Work that allocates nothing, and grows like the Fibonacci numbers.
 job :: Int -> Int -> Int
 job size seed
-  | size < 2 = seed
+  | size < 2 = seed + size
   | otherwise = job (size - 1) seed + job (size - 2) seed
 
 parFib :: Int -> Int -> Int -> Int
@@ -98,7 +98,7 @@ parFib cutoff size seed
 sparkChunks :: Int -> Int -> Int
 sparkChunks chunk seed = foldr par () parts `pseq` sum (reverse parts)
   where
-    parts = [sum [job 19 (seed + n) | n <- [from .. from + chunk - 1]] | from <- [0, chunk .. 19999]]
+    parts = [sum [job 15 (seed + n) | n <- [from .. from + chunk - 1]] | from <- [0, chunk .. 99999]]
 
 -- | Builds a list that stays alive until it has been read twice.
 shortLived :: Int -> Int -> Int

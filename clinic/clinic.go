@@ -43,7 +43,9 @@ func flood(limit int) {
 		for due := 2 * time.Since(start); made < due && running(); made += job {
 			admitted <- struct{}{}
 			go func() {
-				compute(job)
+				if running() {
+					compute(job)
+				}
 				<-admitted
 			}()
 		}

@@ -19,7 +19,10 @@ RECORDING = re.compile(r"(.+)-(sparktop|tokio|go|ghc)-(sick|cured|well)-\d+")
 
 
 def output(*command):
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    # Linux shares the CPUs out by session, and programs that run at once should not split one share.
+    done = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, start_new_session=True
+    )
     if done.returncode != 0:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
     return done.stdout
@@ -28,11 +31,11 @@ def output(*command):
 def programs(clinic, built):
     """Builds the Go and Haskell files, and gives each program's name and command."""
     built.mkdir(parents=True, exist_ok=True)
-    output("go", "build", "-o", built / "go", SOURCES / "clinic.go")
+    output("go", "build", "-o", built / "clinic-go", SOURCES / "clinic.go")
     flags = ["-O", "-threaded", "-eventlog", "-rtsopts", "-outputdir", built]
-    output("ghc", *flags, "-o", built / "ghc", SOURCES / "Clinic.hs")
+    output("ghc", *flags, "-o", built / "clinic-ghc", SOURCES / "Clinic.hs")
     commands = {it: [clinic, it] for it in ["sparktop", "tokio"]}
-    commands |= {it: [built / it] for it in ["go", "ghc"]}
+    commands |= {it: [built / f"clinic-{it}"] for it in ["go", "ghc"]}
     for runtime, command in commands.items():
         for arguments in map(str.split, output(*command).splitlines()):
             yield f"{arguments[0]}-{runtime}-{arguments[1]}", command + arguments

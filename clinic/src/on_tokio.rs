@@ -105,7 +105,8 @@ fn cpu_starved(health: Health) {
         Sick => 6 * cores(),
         Cured => cores(),
     };
-    Watched::hooked(workers).finish(4 * workers, take_turns);
+    // The label makes a worker's thread known even if it never parks.
+    Watched::hooked(workers).finish(4 * workers, || label("turns", take_turns()));
 }
 
 fn idle() {
