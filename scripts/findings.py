@@ -64,9 +64,11 @@ def record(options):
 
 
 def kinds_found(sparktop, recording):
-    files = [it for it in (recording, recording.with_suffix(".eventlog")) if it.exists()]
-    reports = "".join(output(sparktop, "report", "--format", "json", it) for it in files)
-    frames = map(json.loads, reports.splitlines())
+    # A report in JSON is of one source, and the kernel's view of a program is a source of its own.
+    sources = {json.loads(line)["source"]["id"] for line in recording.read_text().splitlines()}
+    inputs = [[recording, "--source", source] for source in sources]
+    inputs += [[it] for it in [recording.with_suffix(".eventlog")] if it.exists()]
+    frames = (json.loads(output(sparktop, "report", "--format", "json", *it)) for it in inputs)
     return {finding["kind"] for frame in frames for finding in frame.get("findings", [])}
 
 

@@ -8,7 +8,7 @@ use sparktop::{Cluster, Thunk, checkpoint, join, yield_now};
 
 use crate::Case::{self, Healthy, Twins};
 use crate::Health::{self, Cured, Sick};
-use crate::work::{CRUMB, HOLD, JOB, REST, RUN, compute, cores, flood, running};
+use crate::work::{CRUMB, HOLD, JOB, REST, RUN, compute, cores, flood, running, trickle};
 
 pub const CASES: &[(&str, Case)] = &[
     ("hog.computing", Twins(hog_computing)),
@@ -90,14 +90,12 @@ fn serial(health: Health) {
 
 /// A processor is woken for every crumb of work. The cure hands them over in batches.
 fn sleep_thrash(health: Health) {
-    let cluster = cluster(1);
+    let cluster = cluster(2);
     let batch = match health {
         Sick => 1,
-        Cured => 2000,
+        Cured => 200,
     };
-    while running() {
-        finish(&cluster, 1, || async move { compute(batch * CRUMB) });
-    }
+    trickle(batch, |work| drop(cluster.spawn(async move { compute(work) })));
 }
 
 /// A spark for each of more items than a pool holds. The cure is one for each chunk.

@@ -9,7 +9,7 @@ use tokio::task::{spawn_blocking, yield_now};
 
 use crate::Case::{self, Healthy, Twins};
 use crate::Health::{self, Cured, Sick};
-use crate::work::{CRUMB, HOLD, JOB, REST, RUN, compute, cores, flood, running};
+use crate::work::{HOLD, JOB, REST, RUN, compute, cores, flood, running, trickle};
 
 pub const CASES: &[(&str, Case)] = &[
     ("hog.computing", Twins(|health| hog(health, || compute(HOLD)))),
@@ -89,14 +89,12 @@ fn serial(health: Health) {
 
 /// A worker is woken for every crumb of work. The cure hands them over in batches.
 fn sleep_thrash(health: Health) {
-    let tokio = Watched::hooked(1);
+    let tokio = Watched::hooked(4);
     let batch = match health {
         Sick => 1,
-        Cured => 2000,
+        Cured => 200,
     };
-    while running() {
-        tokio.finish(1, || async move { compute(batch * CRUMB) });
-    }
+    trickle(batch, |work| drop(tokio.runtime.spawn(async move { compute(work) })));
 }
 
 /// Far more busy workers than cores. The cure is one for each core.

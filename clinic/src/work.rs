@@ -36,6 +36,20 @@ pub fn flood(mut arrive: impl FnMut()) {
     }
 }
 
+/// Eight threads each come by a [`CRUMB`] every 50 µs, and hand over a batch of them at a time.
+pub fn trickle(batch: u32, hand_over: impl Fn(Duration) + Sync) {
+    thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| {
+                while running() {
+                    thread::sleep(batch * 50 * CRUMB);
+                    hand_over(batch * CRUMB);
+                }
+            });
+        }
+    });
+}
+
 pub fn cores() -> usize {
     thread::available_parallelism().map_or(1, usize::from)
 }

@@ -1,0 +1,98 @@
+//! Every sick program gets its finding from the real `sparktop`.
+//!
+//! A neighbour can hide a fault for a while, so a program runs again until it is found. A neighbour
+//! can also make a cured program truly sick, so those are left to `scripts/findings.py`.
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+
+const CLINIC: &str = env!("CARGO_BIN_EXE_clinic");
+const SOURCES: &str = env!("CARGO_MANIFEST_DIR");
+const PATIENCE: Duration = Duration::from_secs(120);
+
+#[test]
+#[ignore = "needs Go, GHC, and the sparktop binary of the same build"]
+fn every_sick_program_gets_its_finding() {
+    let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join("clinic");
+    fs::create_dir_all(&built).unwrap();
+    let build = |compiler, flags: &str, file| {
+        let source = Path::new(SOURCES).join(file);
+        output(Command::new(compiler).args(flags.split(' ')).arg(source).current_dir(&built));
+    };
+    build("go", "build -o clinic-go", "clinic.go");
+    build("ghc", "-O -threaded -eventlog -rtsopts -outputdir . -o clinic-ghc", "Clinic.hs");
+
+    let (go, ghc) = (built.join("clinic-go"), built.join("clinic-ghc"));
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            examine(CLINIC.as_ref(), &["sparktop"]);
+            examine(&go, &[]);
+        });
+        examine(CLINIC.as_ref(), &["tokio"]);
+        examine(&ghc, &[]);
+    });
+}
+
+/// Waits for the finding of each sick program that this command lists.
+fn examine(program: &Path, runtime: &[&str]) {
+    let list = output(Command::new(program).args(runtime));
+    let sick = Vec::from_iter(list.lines().filter(|it| it.split(' ').nth(1) == Some("sick")));
+    assert!(!sick.is_empty(), "{program:?} lists only {list}");
+    for line in sick {
+        let kind = line.split(['.', ' ']).next().unwrap();
+        let arguments = Vec::from_iter(runtime.iter().copied().chain(line.split(' ')));
+        let deadline = Instant::now() + PATIENCE;
+        while !is_found(kind, program, &arguments) {
+            assert!(Instant::now() < deadline, "no {kind} in {program:?} {arguments:?}");
+        }
+    }
+}
+
+/// Runs a program until a frame has the finding, or to its end.
+fn is_found(kind: &str, program: &Path, arguments: &[&str]) -> bool {
+    let folder = tempfile::tempdir().unwrap();
+    let eventlog = folder.path().join("eventlog");
+    let mut run = Command::new(sparktop());
+    run.args(["run", "--format", "json"]).env("SPARKTOP_DIR", folder.path().join("sockets"));
+    if arguments.contains(&"+RTS") {
+        // Only a saved eventlog has ready waits.
+        run.arg("--trace").arg(&eventlog);
+    }
+    run.arg("--").arg(program).args(arguments).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut run = run.spawn().unwrap();
+
+    let has_finding = |frame: &str| {
+        let frame: Value = serde_json::from_str(frame).unwrap();
+        frame["findings"].as_array().is_some_and(|all| all.iter().any(|it| it["kind"] == kind))
+    };
+    let mut frames = BufReader::new(run.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let is_found_live = frames.any(|frame| has_finding(&frame));
+    if is_found_live {
+        kill_process(Pid::from_child(&run), Signal::TERM).unwrap();
+    }
+    frames.for_each(drop);
+    let status = run.wait().unwrap();
+    assert!(is_found_live || status.success(), "{program:?} {arguments:?}: {status}");
+
+    let report =
+        || output(Command::new(sparktop()).args(["report", "--format", "json"]).arg(&eventlog));
+    is_found_live || (eventlog.exists() && report().lines().any(has_finding))
+}
+
+fn sparktop() -> PathBuf {
+    let binary = Path::new(CLINIC).with_file_name("sparktop");
+    assert!(binary.exists(), "{binary:?} is missing; test the whole workspace");
+    binary
+}
+
+fn output(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
