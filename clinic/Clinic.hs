@@ -37,7 +37,7 @@ programs cores =
     ("cpu-starved cured", "-N" ++ show cores, threads cores),
     -- Data outlives a small allocation area, and is copied. The cure is a larger area.
     ("gc-bound sick", "-N1 -A1m", rounds (shortLived 100000)),
-    ("gc-bound cured", "-N1 -A128m", rounds (shortLived 100000)),
+    ("gc-bound cured", "-N1 -A64m", rounds (shortLived 100000)),
     ("healthy.idle well", "-N2", threadDelay 3500000),
     ("healthy.busy well", "-N2", threads 4),
     ("healthy.fork-join well", "-N2", rounds (parFib 26 38)),

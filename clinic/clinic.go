@@ -20,7 +20,7 @@ var programs = []struct {
 	arguments string
 	run       func()
 }{
-	// Jobs come faster than they are done. The cure is a bound, at which their maker waits.
+	// Jobs come faster than they are done. The cure is a semaphore.
 	{"backlog.growing sick", func() { flood(1 << 20) }},
 	{"backlog.growing cured", func() { flood(8) }},
 	// One goroutine does all the jobs. The cure shares them out.
@@ -34,22 +34,22 @@ var programs = []struct {
 	{"healthy.start-stop well", startStop},
 }
 
-// flood makes jobs twice as fast as they are done, until limit of them are unfinished.
+// flood starts jobs twice as fast as they are done, and lets limit of them be in flight.
 func flood(limit int) {
 	runtime.GOMAXPROCS(1)
 	admitted := make(chan struct{}, limit)
-	for made := time.Duration(0); running(); time.Sleep(10 * job) {
-		// Its own turn comes late, so it makes up for the time since the last one.
-		for due := 2 * time.Since(start); made < due && running(); made += job {
+	// Timers bring them, since a goroutine that did would stand in the same queue.
+	for due := time.Duration(0); due < run; due += job / 2 {
+		time.AfterFunc(due, func() {
 			admitted <- struct{}{}
-			go func() {
-				if running() {
-					compute(job)
-				}
-				<-admitted
-			}()
-		}
+			if running() {
+				compute(job)
+				runtime.Gosched()
+			}
+			<-admitted
+		})
 	}
+	time.Sleep(run)
 }
 
 func takeTurns(processors, goroutines int) {
