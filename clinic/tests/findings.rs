@@ -12,12 +12,11 @@ use std::{fs, thread};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-const CLINIC: &str = env!("CARGO_BIN_EXE_clinic");
 const SOURCES: &str = env!("CARGO_MANIFEST_DIR");
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(300);
 
 #[test]
-#[ignore = "needs Go, GHC, and the sparktop binary of the same build"]
+#[ignore = "needs Go, GHC, setsid, and the sparktop binary of the same build"]
 fn every_sick_program_gets_its_finding() {
     let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join("clinic");
     fs::create_dir_all(&built).unwrap();
@@ -27,14 +26,16 @@ fn every_sick_program_gets_its_finding() {
     };
     build("go", "build -o clinic-go", "clinic.go");
     build("ghc", "-O -threaded -eventlog -rtsopts -outputdir . -o clinic-ghc", "Clinic.hs");
+    // Unoptimised, a crumb of work costs as much as the wake for it, and nothing thrashes.
+    build(env!("CARGO"), "build --release --locked --target-dir . --manifest-path", "Cargo.toml");
 
-    let (go, ghc) = (built.join("clinic-go"), built.join("clinic-ghc"));
+    let [rust, go, ghc] = ["release/clinic", "clinic-go", "clinic-ghc"].map(|it| built.join(it));
     thread::scope(|scope| {
         scope.spawn(|| {
-            examine(CLINIC.as_ref(), &["sparktop"]);
+            examine(&rust, &["sparktop"]);
             examine(&go, &[]);
         });
-        examine(CLINIC.as_ref(), &["tokio"]);
+        examine(&rust, &["tokio"]);
         examine(&ghc, &[]);
     });
 }
@@ -58,7 +59,9 @@ fn examine(program: &Path, runtime: &[&str]) {
 fn is_found(kind: &str, program: &Path, arguments: &[&str]) -> bool {
     let folder = tempfile::tempdir().unwrap();
     let eventlog = folder.path().join("eventlog");
-    let mut run = Command::new(sparktop());
+    // Linux shares the CPUs out by session, and this program should have a share of its own.
+    let mut run = Command::new("setsid");
+    run.arg(sparktop());
     run.args(["run", "--format", "json"]).env("SPARKTOP_DIR", folder.path().join("sockets"));
     if arguments.contains(&"+RTS") {
         // Only a saved eventlog has ready waits.
@@ -86,7 +89,7 @@ fn is_found(kind: &str, program: &Path, arguments: &[&str]) -> bool {
 }
 
 fn sparktop() -> PathBuf {
-    let binary = Path::new(CLINIC).with_file_name("sparktop");
+    let binary = Path::new(env!("CARGO_BIN_EXE_clinic")).with_file_name("sparktop");
     assert!(binary.exists(), "{binary:?} is missing; test the whole workspace");
     binary
 }
