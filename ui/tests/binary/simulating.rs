@@ -6,6 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
 
+use crate::terminal::{Terminal, command};
 use crate::tracing::{ghc_events, run_in};
 
 fn traced() -> TempDir {
@@ -64,6 +65,8 @@ fn a_saved_run_reads_like_a_real_one_and_is_marked() {
         );
         assert_eq!(last["total"]["sparks.stolen"], prediction["runs"][1]["statistics"]["steals"]);
         assert!(output(folder.path(), &format!("report {file}")).contains("simulated"));
+        let replay = format!("replay '{}'", folder.path().join(file).display());
+        Terminal::watching(command(&replay)).wait_for("SIMULATED");
     }
 }
 

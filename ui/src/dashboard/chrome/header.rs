@@ -18,8 +18,10 @@ pub fn draw_status(canvas: &mut Canvas, row: Rect, scene: &Scene, state: &State)
     let badge = canvas.right(row, freshness(scene, state));
     canvas.on_click(badge, Action::Pause);
     let mut room = Rect { width: row.width.saturating_sub(badge.width + 1), ..row };
-    if let Some(alarm) = throttling(scene) {
-        room.width = room.width.saturating_sub(canvas.right(room, alarm).width + 1);
+    let simulated =
+        scene.frame.source.simulated.then(|| " SIMULATED ".fg(VIOLET).reversed().bold());
+    for mark in simulated.into_iter().chain(throttling(scene)) {
+        room.width = room.width.saturating_sub(canvas.right(room, mark).width + 1);
     }
 
     let frame = scene.frame;
