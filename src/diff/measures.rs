@@ -131,7 +131,7 @@ fn ratios(per_processor: bool) -> Vec<Measure> {
         part("work stolen", &Change::STEALS, &[TasksRuns, SparksConverted]),
         part("runs migrated", &[TasksMigrations], &[TasksRuns]),
         Measure::new(Ratios, "making sparks", |it| {
-            Some(share(it.making_ns(), it.change.delta(&[TimeBusy]))?.min(1.0))
+            Some(share(it.making_ns(), it.change.work_ns())?.min(1.0))
         }),
     ];
     for &counter in Counter::ALL.iter().filter(|it| it.unit() == Unit::Nanoseconds) {

@@ -1,6 +1,6 @@
 //! Two runs side by side. `docs/diff.md` has the method.
 //!
-//! Note "Parts". One run of each side cannot show how runs differ among themselves, so a run's own
+//! Note "Parts": one run of each side cannot show how runs differ among themselves, so a run's own
 //! variation stands in for that. The run is cut into parts of equal time, and each measure is taken
 //! in each part. A change counts only if the two runs' ranges do not overlap. A standard error would
 //! be narrower, but it takes the parts for independent, and it lets one stall hide a hundredfold change.

@@ -51,7 +51,7 @@ fn the_json_has_the_documented_shape() {
     let keys = |value: &Value| Vec::from_iter(value.as_object().unwrap().keys().cloned()).join(" ");
     assert_eq!(
         keys(&frame),
-        "elapsed_ns gauges interval_ns last latency outside processors seq sites source total version",
+        "elapsed_ns findings gauges interval_ns last latency outside processors seq sites source total version",
     );
     assert_eq!(keys(&frame["source"]), "host id name pid runtime started_unix_ms");
     assert_eq!([&frame["source"]["name"], &frame["source"]["runtime"]], ["api", "sparktop"]);

@@ -17,6 +17,8 @@ const ABOUT_ONE: RangeInclusive<f64> = 0.75..=1.3;
 const CLOSE_TO_ONE: RangeInclusive<f64> = 0.88..=1.12;
 /// The looks in a row that must find one processor at work, with and without times to back them.
 const LOOKS: [u32; 2] = [3, 8];
+/// With fewer cores' worth of CPU than this, a busy processor is asleep, even among neighbours.
+const NO_CPU: f64 = 0.04;
 
 const GC_SHARE: f64 = 0.4;
 const LEAST_GC_NS: f64 = 100e6;
@@ -36,7 +38,9 @@ pub(super) fn serial(step: &Step) -> Option<Symptom> {
         busy.is_some() && !step.frame.last && rows.iter().any(|it| it.0.state == State::Unknown);
     let is_seen = |row: &ProcessorFrame| row.0.os_state.is_some();
     let sleeps = runnable.is_some_and(|cores| cores < 0.5) && rows.iter().all(is_seen);
-    if is_late || sleeps {
+    let uses_no_cpu =
+        step.rise_of(|it| it.process.cpu_ns).is_some_and(|ns| ns < NO_CPU * step.ns());
+    if is_late || sleeps || (runnable.is_none() && uses_no_cpu) {
         return None;
     }
     let is_one_row = share / outside_gc >= *ABOUT_ONE.start();

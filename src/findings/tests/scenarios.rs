@@ -76,6 +76,8 @@ const SOUND: &[(Shape, &str)] = &[
     // Fully busy with short waits, among neighbours.
     (CLUSTER, busy!("*/os.cpu_ns=0.2 */os.wait_ns=0.8 */tasks.runs=1e6 tasks.ready=9000 wait_ms=40")),
     (TOKIO, busy!("cpu=0.5 queue.global=5000")),
+    // A worker that sleeps in short polls is not doing serial work.
+    (TOKIO, "1/state=running 1/time.busy_ns=1 cpu=0.01"),
     (GO, "processors.idle=0 os.cpu_ns=0.6 os.wait_ns=1.4 tasks.ready=5000"),
     (GO_LOG, "processors.idle=0 */tasks.slices=1e5 tasks.ready=+500"),
     // Fork-join under `install`, and in a task.

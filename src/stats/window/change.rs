@@ -66,6 +66,12 @@ impl Change {
         self.deltas.sum(counters.iter().copied())
     }
 
+    /// Busy time, but no more than the CPU time: it goes on while the kernel runs somebody else.
+    pub fn work_ns(&self) -> Option<u64> {
+        let cpu_ns = self.delta(&[Counter::OsCpu]).filter(|&ns| ns > 0);
+        Some(self.delta(&[Counter::TimeBusy])?.min(cpu_ns.unwrap_or(u64::MAX)))
+    }
+
     /// [`Self::delta`] per second.
     pub fn rate(&self, counters: &[Counter]) -> Option<f64> {
         self.delta(counters).map(|count| self.per_second(count))

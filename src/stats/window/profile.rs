@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::{Change, Window};
-use crate::stats::catalogue::Counter;
 use crate::stats::sparks::{Fate, Sizes, SparkProfile, SparkSite};
 use crate::stats::units::share;
 
@@ -33,7 +32,7 @@ impl Window<'_> {
     /// The share of busy time that went to making sparks.
     pub fn making_share(&self) -> Option<f64> {
         // One spark's cost is measured apart from the program, so the product can overshoot.
-        Some(share(self.making_ns(), self.total().delta(&[Counter::TimeBusy]))?.min(1.0))
+        Some(share(self.making_ns(), self.total().work_ns())?.min(1.0))
     }
 
     /// `None` until there have been sparks.

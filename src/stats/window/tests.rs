@@ -284,4 +284,7 @@ fn the_share_of_making_sparks_is_of_busy_time_and_capped() {
     assert_eq!(Window::between(&before, &with(2, 200, 25)).making_share(), Some(0.25));
     assert_eq!(Window::between(&with(2, 200, 25), &with(3, 210, 99)).making_share(), Some(1.0));
     assert_eq!(Window::between(&with(2, 200, 25), &with(3, 200, 25)).making_share(), None);
+    let starved =
+        FrameData { sparks: with(2, 0, 25).sparks, ..frame(2, &[&[(TimeBusy, 200), (OsCpu, 50)]]) };
+    assert_eq!(Window::since_start(&starved).making_share(), Some(0.5));
 }

@@ -15,7 +15,10 @@ pub fn text(prediction: &Prediction, model: Model, has_statistics: bool) -> Stri
         time(*span_ns),
     );
     let caveat = match model {
-        Model::Shared => "Memory bandwidth, caches and locks are not modelled.",
+        Model::Shared => {
+            "Memory bandwidth, caches and locks are not modelled.\n\
+             A wait for a CPU in the traced run counts as work, so trace on a quiet machine."
+        }
         Model::Light => "The light machine takes as many processors as it wants, whatever -p says.",
         Model::GranSim | Model::Gum => {
             "A trace knows no data sizes: --input-size and --result-size set them."
