@@ -156,8 +156,8 @@ impl Machine {
             Model::Light => Costs::default(),
             Model::Shared => Costs {
                 spark: graph.join_cost,
-                steal: ns(4000),
-                wake: ns(50_000),
+                steal: ns(8500),
+                wake: ns(18_000),
                 ..Costs::default()
             },
             Model::GranSim | Model::Gum => Costs {
