@@ -53,7 +53,7 @@ pub const BINDINGS: &[Binding] = &[
         keys: &[(letter('?'), Action::Help), (Key::Plain(F(1)), Action::Help)],
     },
     Binding {
-        label: "1-9  Tab  Shift-Tab",
+        label: "1-8  Tab  Shift-Tab",
         help: "A tab by number, the next, the previous",
         hint: None,
         keys: &[(Key::Plain(Tab), Action::TurnTab(1)), (Key::Plain(BackTab), Action::TurnTab(-1))],
@@ -110,9 +110,9 @@ pub const BINDINGS: &[Binding] = &[
         help: "A longer or shorter interval",
         hint: Some(("+/-", "interval")),
         keys: &[
-            (letter('+'), Action::Slower),
-            (letter('='), Action::Slower),
-            (letter('-'), Action::Faster),
+            (letter('+'), Action::Plus),
+            (letter('='), Action::Plus),
+            (letter('-'), Action::Minus),
         ],
     },
     Binding {
@@ -238,7 +238,7 @@ impl Binding {
                 Some(("play/pause", "Pause or play; at the end, play again"))
             }
             (Setting::Replay, Action::Seek(-1)) => Some(("step", self.help)),
-            (Setting::Replay, Action::Slower) => Some(("speed", "Play faster or slower")),
+            (Setting::Replay, Action::Plus) => Some(("speed", "Play faster or slower")),
             _ => None,
         }
     }

@@ -1,10 +1,10 @@
-//! What making sparks costs, and the depths at which a cut-off would save it.
+//! What making sparks costs, and how far to raise a cut-off to save it.
 
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Stylize};
 use ratatui::text::Line;
-use sparktop::tools::units::ABSENT;
+use sparktop::tools::units::{self, or_absent};
 use sparktop::tools::{ProfileChange, Sizes};
 
 use super::percentiles::decade_label;
@@ -19,6 +19,8 @@ pub const SIZES_HEIGHT: u16 = Sizes::DECADES as u16 + 2;
 /// Sizes under 1 µs, 10 µs and 100 µs, as powers of ten of nanoseconds, and their colours.
 const LIMITS: [(u32, Gradient); 3] =
     [(3, Gradient(&[AMBER])), (4, Gradient(&[VIOLET])), (5, Gradient(&[BLUE]))];
+
+const ADVICE: &str = "Raise your cut-off until a leaf, the code that runs sequentially, does so many times the work.";
 
 fn size_gradient(ns: u64) -> Gradient {
     let limit = LIMITS.into_iter().find(|&(decade, _)| ns < 10_u64.pow(decade));
@@ -40,25 +42,28 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, profile: &ProfileCha
     let inner = canvas.panel(area, vec!["cut-off".bold(), " estimated".fg(MUTED)]);
     let [first, table, rest] = Layout::vertical([Length(1), Length(4), Fill(1)]).areas(inner);
     canvas.left(first, cost(scene));
-    let key = text::wrap("keeps: the sparks left if you make none from that depth on", rest.width);
-    if let Some(spare) = rest.height.checked_sub(key.len() as u16) {
+    canvas.footnote(area, "aim for leaves of 10µs".fg(MUTED));
+    let advice = text::wrap(ADVICE, rest.width);
+    if let Some(spare) = rest.height.checked_sub(advice.len() as u16) {
         let bottom = Rect { y: rest.y + spare, height: rest.height - spare, ..rest };
-        canvas.lines(bottom, key.into_iter().map(|line| line.fg(MUTED)));
+        canvas.lines(bottom, advice.into_iter().map(|line| line.fg(MUTED)));
     }
 
-    let columns = Layout::horizontal([Length(9), Length(10), Fill(1)]);
+    let columns = Layout::horizontal([Length(8), Length(13), Fill(1)]);
     let mut rows = table.rows().map(|row| columns.areas::<3>(row));
-    if let Some([size, depth, kept]) = rows.next() {
-        canvas.left(size, "mean size".fg(MUTED));
-        canvas.right(depth, "at depth".fg(MUTED));
-        canvas.right(kept, "keeps".fg(MUTED));
+    if let Some([size, growth, depth]) = rows.next() {
+        canvas.left(size, "to reach".fg(MUTED));
+        canvas.right(growth, "grow leaves".fg(MUTED));
+        canvas.right(depth, "depth".fg(MUTED));
     }
-    for ((decade, gradient), [size, depth, kept]) in LIMITS.into_iter().zip(rows) {
+    for ((decade, gradient), [size, growth, depth]) in LIMITS.into_iter().zip(rows) {
         let (cutoff, colour) = (profile.cutoff(10_u64.pow(decade)), gradient.at(0.0));
-        canvas.left(size, format!("< {}", decade_label(decade)).fg(colour));
-        let from = cutoff.map(|it| format!("{}+", it.depth).fg(colour).bold());
-        canvas.right(depth, from.unwrap_or(ABSENT.fg(MUTED)));
-        Cell::Number(Figure::percent(cutoff.map(|it| it.kept)), Color::Reset).draw(canvas, kept);
+        canvas.left(size, decade_label(decade).fg(colour));
+        // The same work is shared among the sparks that are kept.
+        let times = cutoff.filter(|it| it.kept > 0.0).map(|it| it.kept.recip());
+        let text = or_absent(times, |times| format!("{}×", units::rate(times)));
+        Cell::Number(Figure { value: times, text }, colour).draw(canvas, growth);
+        canvas.right(depth, or_absent(cutoff, |it| it.depth.to_string()));
     }
 }
 

@@ -1,13 +1,13 @@
 //! How busy each of many processors is, in tiles as large as there is room for.
 
 use ratatui::layout::Rect;
-use ratatui::style::{Style, Stylize};
+use ratatui::style::Stylize;
 use sparktop::tools::{Change, ProcessorData};
 
 use super::held;
 use crate::dashboard::scene::{Figure, Scene};
 use crate::dashboard::widgets::{Canvas, indent, meter};
-use crate::look::palette::{FAINT, LOAD, MUTED, RED};
+use crate::look::palette::{FAINT, LOAD, MUTED};
 
 /// A tile of this width has an id, a meter and a number. Smaller ones are blocks.
 const METER_TILE: u16 = 18;
@@ -65,8 +65,6 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene) {
     }
 }
 
-const HELD: Style = Style::new().fg(RED).reversed().bold();
-
 fn draw_meter(canvas: &mut Canvas, tile: Rect, processor: &ProcessorData, change: &Change) {
     canvas.right(Rect { width: 3, ..tile }, processor.id.to_string().fg(MUTED));
     let rest = indent(tile, 4);
@@ -74,7 +72,7 @@ fn draw_meter(canvas: &mut Canvas, tile: Rect, processor: &ProcessorData, change
         let words =
             if processor.doing.is_some() { &held::length(processor) } else { "no progress" };
         canvas.left(rest, format!("! {words}"));
-        return canvas.restyle(rest, HELD);
+        return canvas.restyle(rest, held::BADGE);
     }
     let shares = change.time_shares();
     meter::time(canvas, Rect { width: rest.width.saturating_sub(5), ..rest }, shares);
@@ -83,7 +81,7 @@ fn draw_meter(canvas: &mut Canvas, tile: Rect, processor: &ProcessorData, change
 
 fn draw_block(canvas: &mut Canvas, tile: Rect, processor: &ProcessorData, change: &Change) {
     let (symbol, style) = match change.time_shares().busy {
-        _ if processor.held_by_task_ns().is_some() => ('!', HELD),
+        _ if processor.held_by_task_ns().is_some() => ('!', held::BADGE),
         None => ('–', MUTED.into()),
         Some(..0.005) => ('·', FAINT.into()),
         // A full block would merge with the row above.

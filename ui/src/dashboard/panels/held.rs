@@ -1,12 +1,15 @@
 //! Making processors that tasks hold stand out, however many processors there are.
 
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 use sparktop::tools::units::{self, printable};
 use sparktop::tools::{Doing, ProcessorData};
 
 use crate::dashboard::scene::Scene;
 use crate::dashboard::widgets::{Canvas, text};
 use crate::look::palette::RED;
+
+pub const BADGE: Style = Style::new().fg(RED).reversed().bold();
 
 /// Draws a panel. If any processor is held, its border is red and names the one held longest.
 pub fn framed<T>(

@@ -1,6 +1,6 @@
 //! A row per processor.
 
-use ratatui::style::{Color, Style};
+use ratatui::style::Color;
 use ratatui::text::Span;
 use sparktop::tools::Counter::{self, *};
 use sparktop::tools::units::{self, ABSENT, printable};
@@ -95,9 +95,8 @@ pub fn table<'a>(scene: &'a Scene) -> Table<'a, Row<'a>> {
 
 fn state(processor: &ProcessorData) -> Cell {
     if let Some(held_ns) = processor.held_by_task_ns() {
-        let badge = Style::new().fg(RED).reversed().bold();
         let lead = if processor.doing.is_some() { "held" } else { "no progress" };
-        return Cell::text(&format!("! {lead} {}", units::time(held_ns)), badge);
+        return Cell::text(&format!("! {lead} {}", units::time(held_ns)), held::BADGE);
     }
     let colour = match processor.state {
         State::Running => GREEN,

@@ -4,7 +4,7 @@ use ratatui::layout::Constraint::Fill;
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::Stylize;
 use sparktop::tools::units::{self, ABSENT};
-use sparktop::tools::{Counter, Gauge, Metric, Unit};
+use sparktop::tools::{Change, Counter, Gauge, Metric, Unit};
 
 use crate::dashboard::scene::{Figure, Scene, Series};
 use crate::dashboard::widgets::{Canvas, graph};
@@ -62,24 +62,28 @@ impl Trend {
     }
 
     pub fn time_share(scene: &Scene, noun: &str, counter: Counter, gradient: Gradient) -> Self {
-        Self {
-            title: noun.to_owned(),
-            figure: Figure::percent(scene.total.share_of_time(counter)),
-            series: scene.series(|digest| digest.total.share_of_time(counter)),
-            gradient,
-            scale: Scale::Share,
-            is_present: scene.shape.total.counts(&[counter]),
-        }
+        Self::of_time(scene, noun, counter, gradient, Scale::Share, Change::share_of_time)
     }
 
-    /// A counter of nanoseconds, in cores.
     pub fn cores(scene: &Scene, noun: &str, counter: Counter, gradient: Gradient) -> Self {
+        Self::of_time(scene, noun, counter, gradient, Scale::Cores, Change::cores)
+    }
+
+    /// A counter of nanoseconds, as a percentage.
+    fn of_time(
+        scene: &Scene,
+        noun: &str,
+        counter: Counter,
+        gradient: Gradient,
+        scale: Scale,
+        read: fn(&Change, Counter) -> Option<f64>,
+    ) -> Self {
         Self {
             title: noun.to_owned(),
-            figure: Figure::percent(scene.total.cores(counter)),
-            series: scene.series(|digest| digest.total.cores(counter)),
+            figure: Figure::percent(read(&scene.total, counter)),
+            series: scene.series(|digest| read(&digest.total, counter)),
             gradient,
-            scale: Scale::Cores,
+            scale,
             is_present: scene.shape.total.counts(&[counter]),
         }
     }

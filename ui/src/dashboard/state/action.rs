@@ -20,8 +20,9 @@ pub enum Action {
     Play(Control),
     SwitchMode,
     Fold,
-    Slower,
-    Faster,
+    /// A longer interval, or a faster replay.
+    Plus,
+    Minus,
     Move(Motion),
     Travel(Travel),
     SortNext,
@@ -38,9 +39,8 @@ impl Action {
             Self::Play(control) => Some(control),
             Self::Pause => Some(Control::Pause),
             Self::Seek(frames) => Some(Control::Step(frames)),
-            // These are `+` and `-`, which live make the interval longer and shorter.
-            Self::Slower => Some(Control::SpeedUp),
-            Self::Faster => Some(Control::SlowDown),
+            Self::Plus => Some(Control::SpeedUp),
+            Self::Minus => Some(Control::SlowDown),
             _ => None,
         }
     }

@@ -159,8 +159,8 @@ impl State {
             Action::Play(_) => {}
             Action::Quit => return Some(Request::Quit),
             Action::Dump => return Some(Request::Dump),
-            Action::Slower => return self.step_interval(true),
-            Action::Faster => return self.step_interval(false),
+            Action::Plus => return self.step_interval(true),
+            Action::Minus => return self.step_interval(false),
             Action::Help => match self.overlay.take() {
                 Some(Overlay { content: Content::Help, .. }) => {}
                 _ => self.open(Content::Help),

@@ -18,6 +18,15 @@ fn few_and_many_processors_at_two_sizes() {
 }
 
 #[test]
+fn the_advice_says_how_much_larger_the_leaves_should_be() {
+    // Sizes halve from 20 ms, so depth 11 is the first under 10 µs. It leaves 2^11 - 1 of the
+    // 2^20 - 1 sparks.
+    let screen = viewer((80, 24), 2).open("Sparks").text();
+    let row = screen.lines().find_map(|line| line.split_once("││ 10µs")).expect(&screen).1;
+    assert_eq!(Vec::from_iter(row.split_whitespace()), ["512×", "11", "│"]);
+}
+
+#[test]
 fn it_says_when_there_are_none() {
     Viewer::new((40, 10), typical(2)).open("Sparks").shows("No sparks yet");
 }

@@ -11,7 +11,7 @@ const HALF_FILLED: char = '╸';
 pub const SEARCHING: char = '╍';
 const COLLECTING: char = '═';
 pub const EMPTY: char = '─';
-const LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+pub const LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 /// An absent share draws nothing, not even the track.
 pub fn bar(canvas: &mut Canvas, area: Rect, share: Option<f64>, gradient: Gradient) {

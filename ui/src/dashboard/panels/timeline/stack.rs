@@ -5,16 +5,16 @@ use ratatui::style::Color;
 use sparktop::tools::timeline::{Activity, Tally};
 
 use crate::dashboard::widgets::Canvas;
+use crate::dashboard::widgets::meter::LEVELS;
 use crate::look::palette::{AMBER, GREEN, LOAD, MUTED, PINK, VIOLET};
 
-const BLOCKS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const SHADES: [char; 3] = ['░', '▒', '▓'];
 
 /// `fill` is the share of the cell that is work.
 pub fn look(activity: Activity, fill: f64) -> (char, Color) {
     let pick = |of: &[char]| of[((fill * of.len() as f64).round() as usize).clamp(1, of.len()) - 1];
     match activity {
-        Activity::Running => (pick(&BLOCKS), GREEN),
+        Activity::Running => (pick(&LEVELS), GREEN),
         Activity::Spark => (pick(&SHADES), VIOLET),
         Activity::Gc => (if fill < 0.5 { '▖' } else { '═' }, PINK),
         Activity::Searching => ('╍', AMBER),
