@@ -9,6 +9,7 @@ mod console;
 mod dashboard;
 mod error;
 mod files;
+mod input;
 mod look;
 mod output;
 mod replay;

@@ -100,6 +100,11 @@ impl History {
         self.runs.iter().rev().any(|segments| segments.iter().find_map(answers) == Some(true))
     }
 
+    /// The names of its programs, as an error lists them.
+    pub fn programs(&self) -> Result<String, HistoryError> {
+        Ok(names(&self.find(None, (0, u64::MAX))?))
+    }
+
     /// What has been found damaged so far.
     pub fn notes(&self) -> Vec<String> {
         self.losses.lock().unpoisoned().notes()

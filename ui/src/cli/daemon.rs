@@ -1,11 +1,11 @@
-//! `daemon`.
+//! The arguments of `sparktop daemon`.
 
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
 use clap::{Args, Command};
 
-use super::store::Retention;
+use super::retention::Retention;
 use super::unused;
 
 const EXAMPLES: &str = "\

@@ -22,7 +22,7 @@ pub struct Options {
     #[arg(value_parser = values::duration)]
     pub duration: Option<Duration>,
 
-    /// The dashboard, a line per interval, or a frame per line [default: tui on a terminal, else text]
+    /// The dashboard, plain text, or an object per line [default: tui for frames on a terminal, else text]
     #[arg(long, global = true)]
     pub format: Option<Format>,
 

@@ -1,38 +1,30 @@
 //! The shared options that a command has no use for. They are left out of its help, and refused.
 
+use std::str::SplitWhitespace;
+
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, Command};
 
 use super::Options;
 use crate::error::Error;
 
-fn by(command: &str) -> &'static [&'static str] {
-    match command {
-        "daemon" => {
-            &["format", "record", "trace", "overwrite", "no_mouse", "color", "theme", "fail_on"]
+fn by(command: &str) -> SplitWhitespace<'static> {
+    let ids = match command {
+        "attach" => "trace",
+        "replay" => "record trace overwrite",
+        "simulate" => "interval duration fail_on no_mouse",
+        "export" => "interval duration format record trace fail_on no_mouse",
+        "report" | "diff" => "interval duration record trace overwrite no_mouse",
+        "list" | "workloads" | "history" => {
+            "interval duration record trace fail_on overwrite no_mouse"
         }
-        "list" | "workloads" => {
-            &["record", "trace", "overwrite", "interval", "duration", "fail_on"]
+        "daemon" => "format record trace fail_on overwrite no_mouse color theme",
+        "completions" | "man" => {
+            "interval duration format record trace fail_on overwrite no_mouse ascii color theme"
         }
-        "attach" | "replay" | "report" => &["trace"],
-        "export" | "history" => &["trace", "fail_on"],
-        "simulate" => &["interval", "duration", "no_mouse"],
-        "diff" => &["record", "trace", "overwrite", "interval", "duration", "no_mouse"],
-        "completions" | "man" => &[
-            "format",
-            "record",
-            "trace",
-            "overwrite",
-            "interval",
-            "duration",
-            "no_mouse",
-            "fail_on",
-            "ascii",
-            "color",
-            "theme",
-        ],
-        _ => &[],
-    }
+        _ => "",
+    };
+    ids.split_whitespace()
 }
 
 /// A copy of a shared option. In a command it takes the place of the original.
@@ -43,12 +35,12 @@ pub(super) fn shared(id: &str) -> Arg {
 
 pub(super) fn hide(command: Command) -> Command {
     let unused = by(command.get_name());
-    command.args(unused.iter().map(|id| shared(id).hide(true)))
+    command.args(unused.map(|id| shared(id).hide(true)))
 }
 
 pub(super) fn refuse(matches: &ArgMatches) -> Result<(), Error> {
     let command = matches.subcommand_name().unwrap_or_default();
-    match by(command).iter().find(|id| matches.value_source(id) == Some(ValueSource::CommandLine)) {
+    match by(command).find(|id| matches.value_source(id) == Some(ValueSource::CommandLine)) {
         Some(id) => {
             Err(Error::Usage(format!("`{command}` has no use for --{}", id.replace('_', "-"))))
         }

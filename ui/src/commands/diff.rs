@@ -2,11 +2,11 @@
 
 use sparktop::tools::diff::{Diff, Run};
 
-use super::recordings::unless_stopped;
 use crate::cli::{self, Format, Options};
-use crate::console::Console;
+use crate::console::{Console, unless_stopped};
 use crate::error::Error;
-use crate::files::{Input, is_standard_stream};
+use crate::files::is_standard_stream;
+use crate::input::Input;
 use crate::output::comparison;
 use crate::verdict::Verdict;
 
@@ -19,10 +19,6 @@ pub fn run(chosen: &cli::Diff, options: &Options, console: &Console) -> Result<(
     let inputs = [Input::named(a)?, Input::named(b)?];
     let [a, b] = inputs.clone();
     let compared = unless_stopped(console, move || {
-        // A mistyped second name should not wait for a long first file.
-        if !b.path.exists() && !is_standard_stream(&b.path) {
-            b.open()?;
-        }
         let read = |input: &Input| Run::read(&mut input.open()?).map_err(|why| input.refusal(why));
         Ok(Diff::between(read(&a)?, read(&b)?))
     })?;

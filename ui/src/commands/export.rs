@@ -8,11 +8,12 @@ use sparktop::tools::recording::{CsvWriter, Reader};
 use sparktop::tools::{GrProfile, PerfettoWriter};
 
 use super::numbered::NumberedFiles;
-use super::recordings::{covered_ms, unless_stopped};
+use super::report::covered_ms;
 use crate::cli::Target;
-use crate::console::{Console, progress};
+use crate::console::{Console, progress, unless_stopped};
 use crate::error::Error;
-use crate::files::{self, Input};
+use crate::files;
+use crate::input::Input;
 
 /// Each form is a method, which gives the notes on what was skipped.
 pub struct Export {

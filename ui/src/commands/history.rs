@@ -5,9 +5,8 @@ use sparktop::tools::recording::Zone;
 use sparktop::tools::store::{History, HistoryError, Run};
 use sparktop::tools::units::{self, or_absent, printable};
 
-use super::recordings::unless_stopped;
 use crate::cli::{Format, Stored};
-use crate::console::{Console, progress};
+use crate::console::{Console, progress, unless_stopped};
 use crate::error::Error;
 
 pub fn run(mut stored: Stored, format: Option<Format>, console: &Console) -> Result<(), Error> {

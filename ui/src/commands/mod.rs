@@ -8,22 +8,23 @@ mod history;
 mod list;
 mod numbered;
 mod pick;
-mod recordings;
+mod replay;
+mod report;
 mod simulate;
 mod workloads;
 
-use self::attach::Target;
-use self::pick::Pick;
-use crate::cli::{Command, Format, Options, Watch};
-use crate::console::{Console, Screen};
+use self::export::Export;
+use crate::cli::{Command, Options, Recorded, Watch};
+use crate::console::Console;
 use crate::error::Error;
+use crate::input::Input;
 use crate::source::{Launched, RunningWorkload};
 use crate::{output, session};
 
 pub fn run(command: Command, options: &Options, console: &Console) -> Result<(), Error> {
     sparktop::tools::check_environment()?;
     match command {
-        Command::Recorded(command) => recordings::run(command, options, console)?,
+        Command::Recorded(command) => read(command, options, console)?,
         Command::Daemon(chosen) => daemon::run(&chosen, options, console)?,
         Command::Simulate(chosen) => simulate::run(*chosen, options, console)?,
         Command::Print(text) => console.print(text.trim_end().to_owned()),
@@ -39,46 +40,24 @@ pub fn run(command: Command, options: &Options, console: &Console) -> Result<(),
             let output = output::open(output::choose_format(options.format)?, options, console)?;
             watch(chosen, output, options, console)?;
         }
-        Command::Pick if output::choose_format(options.format)? == Format::Tui => {
-            let mut screen = Screen::open(console, !options.no_mouse)?;
-            let Some(pick) = pick::ask(&mut screen, console)? else { return Ok(()) };
-            if options.trace.is_some() && !matches!(pick, Pick::Workload(_)) {
-                return Err(Error::Usage(
-                    "--trace is for programs that sparktop starts".to_owned(),
-                ));
-            }
-            let output = Box::new(output::Tui::new(screen, console));
-            match pick {
-                Pick::Workload(it) => watch(Watch::with_defaults(it), output, options, console)?,
-                Pick::Program(it) => {
-                    Target::Publisher(it).watch(Format::Tui, output, options, console)?
-                }
-                Pick::Process(it) => {
-                    Target::process(it.pid)?.watch(Format::Tui, output, options, console)?
-                }
-            }
-        }
-        Command::Pick => {
-            refuse_without_a_program(options)?;
-            workloads::list(options.format, console);
-        }
+        Command::Pick => pick::run(options, console)?,
     }
     Ok(())
 }
 
-/// Without the picker, the bare command watches nothing.
-fn refuse_without_a_program(options: &Options) -> Result<(), Error> {
-    let given = [
-        ("--record", options.record.is_some()),
-        ("--trace", options.trace.is_some()),
-        ("--duration", options.duration.is_some()),
-        ("--fail-on", !options.fail_on.is_empty()),
-    ];
-    given.into_iter().find(|&(_, is_given)| is_given).map_or(Ok(()), |(option, _)| {
-        Err(Error::Usage(format!(
-            "{option} needs something to watch; name it with `watch`, `attach` or `run`"
-        )))
-    })
+fn read(command: Recorded, options: &Options, console: &Console) -> Result<(), Error> {
+    match command {
+        Recorded::Replay { recording, speed } => {
+            replay::run(&Input::named(recording)?, speed, options, console)
+        }
+        Recorded::Report(recording) => report::run(&Input::named(recording)?, options, console),
+        Recorded::Diff(chosen) => diff::run(&chosen, options, console),
+        Recorded::Export { recording, to, output: path, per_processor } => {
+            let (input, overwrite) = (Input::named(recording)?, options.overwrite);
+            Export { input, path, overwrite, per_processor }.run(to, console)
+        }
+        Recorded::History(stored) => history::run(stored, options.format, console),
+    }
 }
 
 fn watch(

@@ -4,18 +4,56 @@ use sparktop::tools::units::{or_absent, printable, time};
 use sparktop::tools::{Neighbour, Program, Survey, neighbours};
 use sparktop_workloads::{WORKLOADS, Workload};
 
+use super::attach::Target;
+use super::{watch, workloads};
+use crate::cli::{Format, Options, Watch};
 use crate::console::{Console, Event, Screen};
 use crate::dashboard::{Choice, Picked, Picker};
 use crate::error::Error;
+use crate::output::{self, Tui};
 
-pub enum Pick {
+enum Pick {
     Program(Box<Program>),
     Workload(&'static Workload),
     Process(Neighbour),
 }
 
+pub fn run(options: &Options, console: &Console) -> Result<(), Error> {
+    if output::choose_format(options.format)? != Format::Tui {
+        return refuse_without_a_program(options)
+            .map(|()| workloads::list(options.format, console));
+    }
+    let mut screen = Screen::open(console, !options.no_mouse)?;
+    let Some(pick) = ask(&mut screen, console)? else { return Ok(()) };
+    let output = Box::new(Tui::new(screen, console));
+    let target = match pick {
+        Pick::Workload(it) => return watch(Watch::with_defaults(it), output, options, console),
+        _ if options.trace.is_some() => {
+            return Err(Error::Usage("--trace is for programs that sparktop starts".to_owned()));
+        }
+        Pick::Program(it) => Target::Publisher(it),
+        Pick::Process(it) => Target::process(it.pid)?,
+    };
+    target.watch(Format::Tui, output, options, console)
+}
+
+/// Without the picker, the bare command watches nothing.
+fn refuse_without_a_program(options: &Options) -> Result<(), Error> {
+    let given = [
+        ("--record", options.record.is_some()),
+        ("--trace", options.trace.is_some()),
+        ("--duration", options.duration.is_some()),
+        ("--fail-on", !options.fail_on.is_empty()),
+    ];
+    given.into_iter().find(|&(_, is_given)| is_given).map_or(Ok(()), |(option, _)| {
+        Err(Error::Usage(format!(
+            "{option} needs something to watch; name it with `watch`, `attach` or `run`"
+        )))
+    })
+}
+
 /// `None` if the user leaves without choosing.
-pub fn ask(screen: &mut Screen, console: &Console) -> Result<Option<Pick>, Error> {
+fn ask(screen: &mut Screen, console: &Console) -> Result<Option<Pick>, Error> {
     let (programs, mut processes) = (Survey::of_machine().programs, neighbours());
     processes.retain(|process| programs.iter().all(|program| program.pid != Some(process.pid)));
     let mut picks = Vec::from_iter(programs.into_iter().map(Box::new).map(Pick::Program));
@@ -23,7 +61,7 @@ pub fn ask(screen: &mut Screen, console: &Console) -> Result<Option<Pick>, Error
     picks.extend(processes.into_iter().map(Pick::Process));
     let describe = |pick: &Pick| match pick {
         Pick::Program(program) => program_choice(program),
-        Pick::Workload(workload) => choice(workload),
+        Pick::Workload(workload) => workload_choice(workload),
         Pick::Process(process) => process_choice(process),
     };
     let mut picker = Picker::new(picks.iter().map(describe).collect());
@@ -70,7 +108,7 @@ fn process_choice(Neighbour { pid, name, command }: &Neighbour) -> Choice {
     }
 }
 
-fn choice(workload: &Workload) -> Choice {
+fn workload_choice(workload: &Workload) -> Choice {
     let settings = workload.settings.iter().map(|it| format!(" --{} {}", it.name, it.default));
     Choice {
         name: workload.name.to_owned(),

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use sparktop::tools::recording::{Reader, Writer};
 use sparktop::tools::sim::{Graph, Machine, Prediction, SaveError, save};
 
-use super::recordings::unless_stopped;
 use crate::cli::{Format, Options, Simulate};
-use crate::console::{Console, progress};
+use crate::console::{Console, progress, unless_stopped};
 use crate::error::Error;
-use crate::files::{self, Input};
+use crate::files;
+use crate::input::Input;
 use crate::output::prediction;
 
 pub fn run(chosen: Simulate, options: &Options, console: &Console) -> Result<(), Error> {

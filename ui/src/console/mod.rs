@@ -2,6 +2,7 @@
 //!
 //! Whatever can block does so on a thread of its own, and reports on one channel of [`Event`]s.
 
+mod errand;
 mod events;
 mod modes;
 pub mod progress;
@@ -20,6 +21,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, select, unbounded};
+pub use errand::unless_stopped;
 pub use events::{Event, TerminalEvent};
 use rustix::io::Errno;
 use rustix::stdio;

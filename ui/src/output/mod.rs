@@ -9,8 +9,10 @@ mod tui;
 
 use std::time::Duration;
 
+pub use json::Json;
 pub use recorder::Recorder;
 use sparktop::Frame;
+pub use text::Text;
 pub use tui::Tui;
 
 use crate::cli::{Format, Options};
@@ -82,7 +84,7 @@ pub fn open<'a>(
 ) -> Result<Box<dyn Output + 'a>, Error> {
     Ok(match format {
         Format::Tui => Box::new(Tui::new(Screen::open(console, !options.no_mouse)?, console)),
-        Format::Text => Box::new(text::Text::new(console)),
-        Format::Json => Box::new(json::Json(console)),
+        Format::Text => Box::new(Text::new(console, None)),
+        Format::Json => Box::new(Json(console)),
     })
 }

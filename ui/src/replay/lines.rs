@@ -17,7 +17,7 @@ const RETRY: Duration = Duration::from_millis(2);
 /// Without a `speed`, it goes as fast as it is read.
 pub fn print(
     (mut track, first): (Track, Frame),
-    output: &mut dyn Output,
+    mut output: impl Output,
     speed: Option<f64>,
     duration: Option<Duration>,
     console: &Console,

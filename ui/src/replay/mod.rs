@@ -23,7 +23,7 @@ pub struct Played {
     /// What was left out of the recording.
     pub notes: Vec<String>,
     /// The findings of that frame's source, up to it.
-    pub log: FindingLog,
+    log: FindingLog,
     /// One of each kind that the sources before it had.
     pub of_earlier_runs: Vec<Finding>,
 }

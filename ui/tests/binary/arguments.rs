@@ -36,6 +36,10 @@ fn a_wrong_name_or_value_gets_one_line_that_says_what_is_accepted() {
         ("diff - -", "only one of the two runs can come from stdin"),
         ("diff x y --interval 1s", "`diff` has no use for --interval"),
         ("diff x y --source 1 --source 2 --source 3", "give --source once for both runs"),
+        ("simulate x --fail-on any", "`simulate` has no use for --fail-on"),
+        ("report x --duration 1s", "`report` has no use for --duration"),
+        ("export x --to csv --format json", "`export` has no use for --format"),
+        ("replay x --record y", "`replay` has no use for --record"),
         ("completions dos", "must be one of bash,"),
         ("--ascii=yes", "see --help"),
     ] {

@@ -55,6 +55,12 @@ fn report_gives_those_of_the_run_or_range_with_their_times() {
 }
 
 #[test]
+fn a_replay_of_a_range_says_when_each_began() {
+    let told = read(&recording("findings-replay"), "replay --from +1s", 0).stderr;
+    assert!(told.starts_with("2026-03-01T02:00:05.000+00:00 ! serial: "), "{told}");
+}
+
+#[test]
 fn fail_on_takes_kinds_lists_and_any() {
     let path = recording("findings-fail");
     for command in ["report", "replay --format text", "replay --format json"] {

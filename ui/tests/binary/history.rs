@@ -86,6 +86,19 @@ fn a_restart_in_the_range_gives_each_run_apart() {
 }
 
 #[test]
+fn lines_of_text_begin_with_their_time_of_day() {
+    let text = run(&format!("replay store-v1 {RANGE}"), 0).stdout;
+    let firsts = Vec::from_iter(text.lines().filter_map(|line| line.split_whitespace().next()));
+    assert_eq!(firsts.len(), 3, "{text}");
+    assert_eq!(firsts[0], "clock");
+    let frames = objects(&run(&format!("replay store-v1 {RANGE} --format json"), 0).stdout);
+    for (clock, frame) in firsts.iter().zip(frames).skip(1) {
+        let ms = 100 + frame["elapsed_ns"].as_u64().unwrap() / 1_000_000;
+        assert_eq!(*clock, format!("2026-01-15T03:01:00.{ms}+01:00"));
+    }
+}
+
+#[test]
 fn a_question_without_an_answer_is_told_what_there_is() {
     for (arguments, status, wanted) in [
         ("store-v1", 1, "choose a program with --source: `api`, `web`"),
@@ -118,7 +131,11 @@ fn a_program_is_found_by_name_while_it_is_written_and_its_name_stays_text() {
         ended.stdout + &ended.stderr
     };
     assert!(at_home("report api --from 10m").contains("sparktop summary: api"));
-    for arguments in ["history", "report x", "replay --from 1h"] {
+    assert_eq!(
+        at_home("report apj"),
+        "sparktop: apj: no such file or program; the history has `../\\u{1b}[2J`, `api`\n"
+    );
+    for arguments in ["history", "replay --from 1h"] {
         assert!(at_home(arguments).contains("../\\u{1b}[2J"));
     }
 }

@@ -8,6 +8,7 @@ mod dashboard;
 mod diff;
 mod eventlogs;
 mod findings;
+mod folder;
 mod go;
 mod gr;
 mod haskell;

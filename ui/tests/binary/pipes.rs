@@ -81,6 +81,7 @@ fn each_ending_signal_gives_the_last_frame_and_the_summary() {
 fn sighup_stays_ignored_as_under_nohup() {
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", &format!("trap '' HUP; exec \"$0\" {IDLE}"), BINARY]).env_clear();
+    shell.env("SPARKTOP_DIR", crate::NOWHERE);
     let running = Piped::start(shell.stdout(Stdio::piped()).stderr(Stdio::piped()));
     wait_for_text("runs/s", 1, || running.stdout.text());
     send(running.child.id(), Signal::HUP);
@@ -170,6 +171,7 @@ fn a_full_disk_is_a_failure() {
 fn a_workload_that_fails_is_a_failure_after_the_summary() {
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", "ulimit -n 20; exec \"$0\" watch echo -p 2", BINARY]).env_clear();
+    shell.env("SPARKTOP_DIR", crate::NOWHERE);
     let ended = Piped::start(shell.stdout(Stdio::null()).stderr(Stdio::piped())).end();
     assert_eq!((ended.status, ended.stderr.matches(SUMMARY).count()), (Some(1), 1), "{ended:?}");
     assert!(ended.stderr.lines().last().unwrap().starts_with("sparktop: echo failed: "));

@@ -1,41 +1,33 @@
 //! The line that long work shows. A named pipe makes the work last for as long as a test likes.
 
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs;
 use std::process::Command;
 
-use tempfile::TempDir;
-
-use crate::terminal::{self, Terminal};
+use crate::folder::{Folder, RECORDING, TRACE};
+use crate::terminal::Terminal;
 use crate::{SUMMARY, eventually};
 
-const RECORDING: &[u8] = include_bytes!("../fixtures/recording-v1.jsonl");
-const TRACE: &[u8] = include_bytes!("../fixtures/trace-v1.eventlog");
-
-/// It holds the recording `old` and the pipe `slow`.
-fn folder() -> TempDir {
-    let folder = TempDir::new().unwrap();
-    fs::write(folder.path().join("old"), RECORDING).unwrap();
-    assert!(Command::new("mkfifo").arg(folder.path().join("slow")).status().unwrap().success());
+/// It also holds the pipe `slow`.
+fn folder() -> Folder {
+    let folder = Folder::new();
+    assert!(Command::new("mkfifo").arg(folder.file("slow")).status().unwrap().success());
     folder
 }
 
-fn start(folder: &TempDir, line: &str) -> Terminal {
-    let mut command = terminal::command(line);
-    command.cwd(folder.path());
-    Terminal::start(command)
+fn start(folder: &Folder, line: &str) -> Terminal {
+    Terminal::start(folder.terminal_command(line))
 }
 
-fn feed(folder: &TempDir, bytes: &[u8]) {
-    File::create(folder.path().join("slow")).unwrap().write_all(bytes).unwrap();
+fn feed(folder: &Folder, bytes: &[u8]) {
+    fs::write(folder.file("slow"), bytes).unwrap();
 }
 
 #[test]
 fn long_work_is_named_and_leaves_nothing_behind() {
     for (line, bytes, result) in [
-        ("report slow", RECORDING, SUMMARY),
-        ("diff old slow", RECORDING, "wall time"),
-        ("export slow --to csv -o new", RECORDING, ""),
+        ("report slow", RECORDING.as_bytes(), SUMMARY),
+        ("diff old slow", RECORDING.as_bytes(), "wall time"),
+        ("export slow --to csv -o new", RECORDING.as_bytes(), ""),
         ("replay slow --format text", TRACE, SUMMARY),
         ("simulate slow -p 2", TRACE, ""),
     ] {
@@ -65,10 +57,10 @@ fn a_file_gets_a_bar_which_ctrl_c_removes() {
 fn a_redirected_stderr_gets_none() {
     let (quiet, clock) = (folder(), folder());
     let mut terminal = start(&quiet, "report slow 2>errors");
-    eventually(|| fs::metadata(quiet.path().join("errors")).map_err(|why| why.to_string()));
+    eventually(|| fs::metadata(quiet.file("errors")).map_err(|why| why.to_string()));
     start(&clock, "report slow").wait_for("1s reading slow");
-    feed(&quiet, RECORDING);
+    feed(&quiet, RECORDING.as_bytes());
     assert_eq!(terminal.end(), 0);
-    assert_eq!(fs::read(quiet.path().join("errors")).unwrap(), b"");
+    assert_eq!(fs::read(quiet.file("errors")).unwrap(), b"");
     assert!(terminal.output().starts_with(SUMMARY));
 }

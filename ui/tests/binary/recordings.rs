@@ -1,47 +1,14 @@
 //! `--record`, and the commands that read what it wrote.
 
 use std::fs;
-use std::path::PathBuf;
 
-use crate::piped::{Ended, Piped, command};
-use crate::terminal::{self, Terminal};
+use crate::folder::{Folder, RECORDING};
+use crate::terminal::Terminal;
 use crate::{IDLE, SUMMARY, wait_for_text};
-
-const FIXTURE: &str = include_str!("../../../tests/fixtures/recording-v1.jsonl");
-
-/// A folder to run in, which holds the fixture as `old`.
-struct Folder(PathBuf);
-
-impl Folder {
-    fn new(test: &str) -> Self {
-        let name = format!("{test}-{}", std::process::id());
-        let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(name);
-        fs::create_dir_all(&path).unwrap();
-        fs::write(path.join("old"), FIXTURE).unwrap();
-        Self(path)
-    }
-
-    fn start(&self, arguments: &str) -> Piped {
-        Piped::start(command(arguments).current_dir(&self.0))
-    }
-
-    #[track_caller]
-    fn run(&self, arguments: &str, status: i32) -> Ended {
-        let ended = self.start(arguments).end();
-        assert_eq!(ended.status, Some(status), "{ended:?}");
-        ended
-    }
-}
-
-impl Drop for Folder {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.0);
-    }
-}
 
 #[test]
 fn a_report_is_what_the_run_itself_printed() {
-    let folder = Folder::new("report");
+    let folder = Folder::new();
     for file in ["new.jsonl", "new.zst"] {
         let live = folder.run(&format!("watch bursty --rounds 1 --format json --record {file}"), 0);
         let report = folder.run(&format!("report {file}"), 0);
@@ -50,12 +17,12 @@ fn a_report_is_what_the_run_itself_printed() {
             live.stdout.ends_with(&folder.run(&format!("report {file} --format json"), 0).stdout)
         );
     }
-    assert!(fs::read(folder.0.join("new.zst")).unwrap().starts_with(&[0x28, 0xb5]));
+    assert!(fs::read(folder.file("new.zst")).unwrap().starts_with(&[0x28, 0xb5]));
 }
 
 #[test]
 fn a_file_is_replaced_only_when_asked() {
-    let folder = Folder::new("overwrite");
+    let folder = Folder::new();
     let record = "watch bursty --rounds 1 --record old";
     assert!(folder.run(record, 1).stderr.starts_with("sparktop: old exists; add --overwrite"));
     folder.run("export old --to csv -o ./old --overwrite", 1);
@@ -66,7 +33,7 @@ fn a_file_is_replaced_only_when_asked() {
 
 #[test]
 fn a_killed_run_leaves_a_readable_recording() {
-    let folder = Folder::new("killed");
+    let folder = Folder::new();
     let running = folder.start(&format!("{IDLE} --record new.zst"));
     wait_for_text(SUMMARY, 1, || folder.start("report new.zst").end().stdout);
     drop(running);
@@ -76,48 +43,43 @@ fn a_killed_run_leaves_a_readable_recording() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_full_disk_fails_the_recording_but_not_the_run() {
-    let ended =
-        Folder::new("full").run("watch bursty --rounds 1 --record /dev/full --overwrite", 1);
+    let ended = Folder::new().run("watch bursty --rounds 1 --record /dev/full --overwrite", 1);
     assert!(ended.stderr.contains(SUMMARY) && ended.stderr.contains("cannot write /dev/full"));
 }
 
 #[test]
 fn csv_has_a_row_for_the_total_and_for_each_processor() {
-    let folder = Folder::new("csv");
+    let folder = Folder::new();
     folder.run("export old --to csv -o table", 0);
-    let table = fs::read_to_string(folder.0.join("table")).unwrap();
-    assert_eq!(table.lines().count(), 1 + 3 * FIXTURE.lines().count());
+    let table = fs::read_to_string(folder.file("table")).unwrap();
+    assert_eq!(table.lines().count(), 1 + 3 * RECORDING.lines().count());
     assert_eq!(
         folder.run("export - --to csv -o other", 1).stderr,
         "sparktop: stdin: it is empty\n"
     );
-    assert!(!folder.0.join("other").exists());
+    assert!(!folder.file("other").exists());
 }
 
 #[test]
 fn a_replay_in_lines_gives_every_frame_and_then_the_summary() {
-    let folder = Folder::new("lines");
+    let folder = Folder::new();
     let ended = folder.run("replay old --format json --speed 100", 0);
     assert_eq!(ended.stderr, folder.run("report old", 0).stdout);
-    assert_eq!(ended.stdout.lines().count(), FIXTURE.lines().count());
+    assert_eq!(ended.stdout.lines().count(), RECORDING.lines().count());
     // The header takes the place of the first frame, which ends no interval.
-    assert_eq!(folder.run("replay old", 0).stdout.lines().count(), FIXTURE.lines().count());
+    assert_eq!(folder.run("replay old", 0).stdout.lines().count(), RECORDING.lines().count());
     folder.run("replay old --speed 0", 2);
 }
 
 #[test]
 fn a_replay_plays_seeks_and_shows_every_tab() {
-    let folder = Folder::new("replay");
+    let folder = Folder::new();
     let minute = |n: u64| {
         let ns = n * 60_000_000_000;
         format!(r#"{{"version":1,"source":{{}},"elapsed_ns":{ns},"process":{{"rss_bytes":{n}}}}}"#)
     };
-    fs::write(folder.0.join("long"), (0..=300).map(minute).collect::<String>()).unwrap();
-    let replay = |line: &str| {
-        let mut command = terminal::command(line);
-        command.cwd(&folder.0);
-        Terminal::watching(command)
-    };
+    fs::write(folder.file("long"), (0..=300).map(minute).collect::<String>()).unwrap();
+    let replay = |line| Terminal::watching(folder.terminal_command(line));
 
     let mut terminal = replay("replay - --speed 0.01 <long");
     terminal.wait_for("5:00:00");

@@ -1,4 +1,4 @@
-//! The options of the daemon's history.
+//! How much history the daemon keeps.
 
 use std::time::Duration;
 
