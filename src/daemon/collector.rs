@@ -29,6 +29,7 @@ pub(super) struct Collector {
     interval: Duration,
     roster: Mutex<Roster>,
     followed: Mutex<HashMap<PathBuf, Arc<Followed>>>,
+    sampled: Mutex<Vec<Arc<Sampled>>>,
     /// How many sockets and folders the latest search could not use.
     refused: Mutex<usize>,
     pub(super) archive: Archive,
@@ -52,6 +53,13 @@ struct Followed {
     intake: Mutex<Option<Intake>>,
 }
 
+/// A process that does not publish, and has not ended.
+struct Sampled {
+    /// Locked until its frame is taken in, so that no later one overtakes that.
+    sampler: Mutex<OsSampler>,
+    source: Followed,
+}
+
 struct Intake {
     probe: Option<ProcessProbe>,
     tracker: Tracker,
@@ -70,8 +78,8 @@ impl Followed {
 
 impl Collector {
     pub(super) fn new(interval: Duration, archive: Archive, notes: Notes) -> Self {
-        let (roster, followed, refused) = Default::default();
-        Self { interval, roster, followed, refused, archive, notes }
+        let (roster, followed, sampled, refused) = Default::default();
+        Self { interval, roster, followed, sampled, refused, archive, notes }
     }
 
     pub(super) fn status(&self, now: Instant) -> Status {
@@ -99,7 +107,7 @@ impl Collector {
         let followed = Arc::new(Followed::new(&first.source, from.pid()));
         self.followed.lock().unpoisoned().insert(socket.to_owned(), Arc::clone(&followed));
         self.greet(&followed);
-        let outcome = self.relay(first, &mut from, &followed);
+        let outcome = self.receive(first, &mut from, &followed);
         self.followed.lock().unpoisoned().remove(socket);
         self.part(&followed);
         outcome
@@ -108,18 +116,30 @@ impl Collector {
     /// Collects the kernel's view of a process until that ends.
     pub(super) fn follow_process(&self, mut sampler: OsSampler) {
         sampler.set_interval(self.interval);
-        let mut frame = sampler.sample();
-        let followed = Followed::new(&frame.source, None);
-        self.greet(&followed);
-        while !frame.last {
-            self.take_in(frame, &followed);
-            while let Some(wait) = sampler.due().checked_duration_since(Instant::now()) {
+        let first = sampler.sample();
+        let (source, mut has_ended) = (Followed::new(&first.source, None), first.last);
+        self.greet(&source);
+        let process = Arc::new(Sampled { sampler: Mutex::new(sampler), source });
+        self.sampled.lock().unpoisoned().push(Arc::clone(&process));
+        self.take_in(first, &process.source);
+        let due = || process.sampler.lock().unpoisoned().due();
+        while !has_ended {
+            while let Some(wait) = due().checked_duration_since(Instant::now()) {
                 thread::sleep(wait);
             }
-            frame = sampler.sample();
+            has_ended = self.sample(&process);
         }
-        self.take_in(frame, &followed);
-        self.part(&followed);
+        self.sampled.lock().unpoisoned().retain(|it| !Arc::ptr_eq(it, &process));
+        self.part(&process.source);
+    }
+
+    /// Takes in a frame of this moment, and tells whether it is the last.
+    fn sample(&self, process: &Sampled) -> bool {
+        let mut sampler = process.sampler.lock().unpoisoned();
+        let frame = sampler.sample();
+        let is_last = frame.last;
+        self.take_in(frame, &process.source);
+        is_last
     }
 
     fn greet(&self, source: &Followed) {
@@ -134,7 +154,7 @@ impl Collector {
         }
     }
 
-    fn relay(&self, first: Frame, from: &mut Connection, to: &Followed) -> Result<(), String> {
+    fn receive(&self, first: Frame, from: &mut Connection, to: &Followed) -> Result<(), String> {
         let (source, gap) = (Arc::clone(&first.source), LEAST_GAP.min(self.interval / 2));
         let mut frame = first;
         loop {
@@ -173,6 +193,8 @@ impl Collector {
     /// Gets a frame of this moment from every source that answers, and returns those that do not.
     /// A new connection is sent one at once, whatever the interval.
     pub(super) fn refresh(&self) -> Vec<Arc<Identity>> {
+        let sampled = self.sampled.lock().unpoisoned().clone();
+        sampled.iter().for_each(|process| _ = self.sample(process));
         let mut mute = Vec::new();
         let followed = Vec::from_iter(self.followed.lock().unpoisoned().clone());
         let deadline = Instant::now() + PATIENCE;

@@ -170,3 +170,15 @@ fn a_process_that_does_not_publish_is_collected_by_its_pid() {
     process.child.kill().unwrap();
     daemon.wait_for_state(&label, "ended");
 }
+
+#[test]
+fn a_dump_and_the_end_sample_a_process_that_does_not_publish_anew() {
+    let (root, process) = (tempdir().unwrap(), Piped::start(&mut shell("exec sleep 1000")));
+    let daemon =
+        Daemon::within(root.path(), &format!("--interval 1h --pid {}", process.child.id()));
+    daemon.wait_for("daemon_frames_stored_total", &[], |it| it == 1.0);
+    send(daemon.process.child.id(), Signal::USR1);
+    daemon.wait_for("daemon_frames_stored_total", &[], |it| it == 2.0);
+    let log = daemon.end(Signal::TERM).stderr;
+    assert!(log.contains("frames 3 stored"), "{log}");
+}

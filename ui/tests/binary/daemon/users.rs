@@ -71,7 +71,7 @@ fn the_shipped_unit_collects_other_users_services_and_list_says_what_it_was_refu
         assert_eq!(list(&as_user(4001)).matches("bursty").count(), 1);
         assert!(!list("SPARKTOP_DIR=/tmp/chosen").contains("bursty"));
 
-        // Each capability is needed, and a stranger is told why he sees nothing.
+        // Each capability is needed, and a stranger is told why nothing shows.
         let lacking = granted.iter().map(|&one| {
             confined(&Vec::from_iter(granted.iter().copied().filter(|&other| other != one)))
         });
