@@ -37,10 +37,13 @@ fn a_trace_gives_the_figures_of_the_run_itself() {
     assert_eq!((read.source.pid, read.processors.len()), (own.source.pid, 3));
     let names = "tasks.spawned tasks.completed tasks.cancelled tasks.alive tasks.runs \
         tasks.migrations sparks.created sparks.converted sparks.stolen sparks.fizzled \
-        sparks.inlined sparks.remaining sparks.waits sleep.exits trace.events trace.dropped";
+        sparks.inlined sparks.remaining sparks.waits trace.events trace.dropped";
     for name in names.split(' ') {
         assert_eq!(read.get(name), Some(own.get(name).unwrap()), "{name}");
     }
+    // A wake can still call a halt off after its mark is in the trace.
+    let [exits, halts] = ["sleep.exits", "sleep.halts"].map(|name| own.get(name).unwrap());
+    assert!((exits..=halts).contains(&read.get("sleep.exits").unwrap()), "{read}{own}");
     for (read, own) in read.processors.iter().zip(&own.processors) {
         assert_eq!(read.get("tasks.runs"), own.get("tasks.runs"));
         assert_eq!(read.stolen_from, own.stolen_from);
