@@ -26,7 +26,7 @@ pub use crate::stats::frame::{
     Doing, FrameData, OsState, Process, ProcessorData, Site, Source, State,
 };
 pub use crate::stats::latency::{Latencies, Latency};
-pub use crate::stats::parse::{FrameError, MAX_FRAME_BYTES, parse_frame};
+pub use crate::stats::parse::{FrameError, parse_frame};
 pub use crate::stats::sparks::{Fate, Sizes, SparkDepth, SparkProfile, SparkSite};
 pub use crate::stats::units;
 pub use crate::stats::values::{Counters, Gauges};

@@ -1,4 +1,4 @@
-//! What the tools learn about a program from outside its runtime.
+//! Where the tools get frames: from sockets, files, the logs of other runtimes, and `/proc`.
 
 mod cgroup;
 pub mod eventlog;

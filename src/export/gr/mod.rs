@@ -30,8 +30,7 @@ pub struct GrProfile {
 impl GrProfile {
     /// `None` if GHC was told to log no threads.
     pub fn of(log: EventLog) -> Option<Self> {
-        let follows_threads = log.facts().has_threads || log.facts().about.is_some();
-        follows_threads.then(|| Self { header: Header::of(log.again()), log })
+        log.facts().counts_tasks().then(|| Self { header: Header::of(log.again()), log })
     }
 
     /// Stand-ins count.

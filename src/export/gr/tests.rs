@@ -92,6 +92,13 @@ fn a_stolen_spark_travels_before_its_thread_starts() {
 }
 
 #[test]
+fn a_spark_s_thread_needs_no_other_creation() {
+    let events = [SparkThread { thread: 4 }, RunThread { thread: 4 }, stop(4, 5)];
+    let (lines, _) = translated(&events.map(|event| (1, Some(1), event)));
+    assert!(lines[0].starts_with("PE 1 [1]: START 4") && lines[1].ends_with("MY F"), "{lines:?}");
+}
+
+#[test]
 fn lost_and_senseless_events_leave_every_thread_in_a_lawful_state() {
     let (lines, _) = translated(&[
         (1, Some(0), stop(9, 5)),

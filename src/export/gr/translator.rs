@@ -56,7 +56,11 @@ impl<F: Out> Translator<F> {
                 self.admit(thread);
                 here.map_or(Ok(()), |pe| self.change(thread, |it| it.start(pe, now_ns)))
             }
-            Event::SparkThread { thread } => self.change(thread, |it| it.totals.is_spark = true),
+            Event::SparkThread { thread } => {
+                // Mercury logs no other creation of such a thread.
+                self.admit(thread);
+                self.change(thread, |it| it.totals.is_spark = true)
+            }
             Event::ThreadLabel { thread, text } => {
                 if let Some(it) = self.threads.get_mut(&thread).filter(|it| it.totals.site == 0) {
                     it.totals.site = self.sites.number(text);

@@ -6,12 +6,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
 use super::json::{Json, Place};
-use crate::sources::eventlog::Timed;
+use crate::sources::eventlog::{Timed, short};
 use crate::trace::event::{Event, NO_CAPABILITY, status};
 
-/// Memory is bounded by these two.
+/// Those that are alive at once. This bounds the memory.
 const MOST_THREADS: usize = 400_000;
-const LONGEST_LABEL: usize = 200;
 
 #[derive(Default)]
 pub struct Lanes {
@@ -71,8 +70,7 @@ impl Lanes {
             Event::Cancelled { thread } => _ = self.threads.remove(&thread),
             Event::SparkThread { thread } => self.note(thread, |it| it.is_spark = true),
             Event::ThreadLabel { thread, text } => {
-                let label = String::from_utf8_lossy(text).chars().take(LONGEST_LABEL).collect();
-                self.note(thread, |it| it.label = Some(label));
+                self.note(thread, |it| it.label = Some(short(text).into()));
             }
             Event::WakeThread { thread, .. } => {
                 let here = self.place(json, lane)?;
@@ -127,7 +125,7 @@ impl Lanes {
         if !self.open.contains_key(&lane) {
             let name = match lane.checked_sub(self.processors) {
                 _ if lane == NO_CAPABILITY => "outside".to_owned(),
-                Some(stand_in) => format!("stand-in {stand_in}"),
+                Some(extra) => format!("stand-in {}", extra + 1),
                 None => format!("processor {lane}"),
             };
             json.name_track(track, &name)?;

@@ -39,6 +39,7 @@ fn runs_collections_and_halts_are_slices_that_never_overlap() {
         (5_000, Some(0), GcEnd),
         (6_000, Some(1), SparkThread { thread: 8 }),
         (6_000, Some(1), RunThread { thread: 8 }),
+        (7_000, None, CreateCapability { capability: 2 }),
         (9_000, Some(0), UserMarker { text: b"done" }),
     ]);
     let slices = json!([
@@ -49,7 +50,7 @@ fn runs_collections_and_halts_are_slices_that_never_overlap() {
     ]);
     assert_eq!(fields(&records, "X", &["/name", "/tid", "/ts", "/dur"]), slices);
     assert_eq!(fields(&records, "i", &["/name", "/s"]), json!([["done", "p"]]));
-    let tracks = json!([[100, "processor 0"], [101, "processor 1"]]);
+    let tracks = json!([[100, "processor 0"], [101, "processor 1"], [102, "stand-in 1"]]);
     assert_eq!(fields(&records, "M", &["/tid", "/args/name"]), tracks);
 }
 

@@ -15,8 +15,6 @@ pub struct Facts {
     pub end_ns: u64,
     /// One more than the highest that was created or has events. Stand-ins count.
     pub capabilities: u16,
-    /// Such as `GHC-9.0.2 rts_thr_l`.
-    pub runtime: Option<String>,
     /// The program's file name.
     pub program: Option<String>,
     /// Its process.
@@ -28,17 +26,17 @@ pub struct Facts {
     /// How many events our writer had to leave out.
     pub dropped: u64,
     /// Whether any thread is created or run. GHC can be told to log none.
-    pub has_threads: bool,
+    pub(super) has_threads: bool,
     /// Whether there is any garbage collection.
-    pub has_gc: bool,
+    pub(super) has_gc: bool,
     /// Whether a capability ever asks the others for one, as in a threaded program.
-    pub has_gc_requests: bool,
+    pub(super) has_gc_requests: bool,
     /// Whether there are spark counters.
-    pub has_spark_counters: bool,
+    pub(super) has_spark_counters: bool,
     /// Whether there are events of single sparks.
-    pub has_spark_events: bool,
+    pub(super) has_spark_events: bool,
     /// Whether those begin at creation. GHC 7.0 has only runs and steals.
-    pub has_spark_fates: bool,
+    pub(super) has_spark_fates: bool,
 }
 
 /// The fields of [`Event::About`].
@@ -59,7 +57,7 @@ impl Facts {
         self.about.as_ref().map_or(self.capabilities, |about| about.processors)
     }
 
-    pub(super) fn counts_tasks(&self) -> bool {
+    pub(crate) fn counts_tasks(&self) -> bool {
         self.has_threads || self.about.is_some()
     }
 
@@ -69,7 +67,7 @@ impl Facts {
 
     /// Adds an event. Their order does not matter.
     #[inline]
-    pub fn learn(&mut self, &Timed { time_ns, capability, event }: &Timed<'_>) {
+    pub(super) fn learn(&mut self, &Timed { time_ns, capability, event }: &Timed<'_>) {
         (self.events, self.end_ns) = (self.events + 1, self.end_ns.max(time_ns));
         self.make_room(capability.map_or(0, |it| it.saturating_add(1)));
         match event {
@@ -81,7 +79,6 @@ impl Facts {
             Event::SparkCreate => (self.has_spark_events, self.has_spark_fates) = (true, true),
             Event::CreateCapability { capability } => self.make_room(capability.saturating_add(1)),
             Event::Startup { capabilities } => self.make_room(capabilities),
-            Event::Runtime { text, .. } => self.runtime = Some(short(text)),
             Event::Arguments { text, .. } => {
                 let path = text.split(|&byte| byte == 0).next().unwrap_or_default();
                 let name = path.rsplit(|byte| b"/\\".contains(byte)).next();
@@ -118,7 +115,7 @@ impl Facts {
 }
 
 /// The start of a log's text, which need not be UTF-8.
-pub(super) fn short(text: &[u8]) -> String {
+pub(crate) fn short(text: &[u8]) -> String {
     // A character that this cuts in two lies past what is kept.
     let text = String::from_utf8_lossy(&text[..text.len().min(LONGEST_TEXT + 4)]);
     text[..text.floor_char_boundary(LONGEST_TEXT)].to_owned()

@@ -65,12 +65,15 @@ impl Header {
         self.has_shifted_statuses = self.kind(58).is_some() && self.kind(59).is_none();
         // GHC 6.12 declares sizes that it does not write. No later one has only types below 20.
         let has_wrong_sizes = create == Some(8) && self.kinds.len() <= 20;
+        // Mercury took 39 for a text and 40 for the call of `main`, before GHC gave them to sparks.
+        let is_early_mercury = self.kind(39).is_some_and(|kind| kind.size.is_none());
         for id in (0..=u16::MAX).take(self.kinds.len()) {
             let Some(mut kind) = self.kind(id) else { continue };
             match id {
                 0 | 1 | 3 | 5 | 15 if has_wrong_sizes => kind.size = Some(4),
                 2 | 4 | 6 | 8 if has_wrong_sizes => kind.size = Some(6),
                 17 if has_wrong_sizes => kind.size = Some(2),
+                39 | 40 if is_early_mercury => kind.shortest = None,
                 _ => {}
             }
             let fits = |length: &u8| self.decode(id, &ZEROS[..usize::from(*length)]).is_some();

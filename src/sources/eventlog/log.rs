@@ -51,9 +51,7 @@ struct Cursor {
     parser: Parser<Part>,
     next_stretch: usize,
     found: Found,
-    /// Of the stretches before this one.
-    bytes_done: u64,
-    stretch: Range<u64>,
+    stretch_end: u64,
 }
 
 impl EventLog {
@@ -116,7 +114,7 @@ impl EventLog {
 
     /// The time of the event that `next` will give.
     #[inline]
-    pub fn upcoming_ns(&mut self) -> Option<u64> {
+    pub(super) fn upcoming_ns(&mut self) -> Option<u64> {
         if std::mem::take(&mut self.is_first_given) {
             let mut first = self.queue.peek_mut()?;
             let number = first.0.2;
@@ -131,7 +129,7 @@ impl EventLog {
     }
 
     /// Whether it reaches its end marker.
-    pub fn is_whole(&self) -> bool {
+    pub(crate) fn is_whole(&self) -> bool {
         self.index.damage.is_none() && self.failure.is_none()
     }
 
@@ -145,24 +143,17 @@ impl EventLog {
                 parser: Parser::after(Arc::clone(&self.index.header), bytes),
                 next_stretch: 0,
                 found: Found::default(),
-                bytes_done: 0,
-                stretch: 0..0,
+                stretch_end: 0,
             };
             self.queue.extend(cursor.advance(&self.index, number, &mut self.failure));
             self.cursors.push(cursor);
         }
     }
 
-    /// The bytes of events that have been read, and those of all.
-    pub fn progress(&self) -> (u64, u64) {
-        let done = |it: &Cursor| it.bytes_done + (it.parser.offset() - it.stretch.start);
-        let stretches = self.index.lanes.iter().flat_map(|lane| &lane.stretches);
-        (self.cursors.iter().map(done).sum(), stretches.map(|it| it.end - it.start).sum())
-    }
-
     /// How far this log and its copies have read, from 0 to 1. A further pass begins at 0 again.
     pub fn share_read(&self) -> f64 {
-        let all = self.progress().1.max(1);
+        let stretches = self.index.lanes.iter().flat_map(|lane| &lane.stretches);
+        let all = stretches.map(|it| it.end - it.start).sum::<u64>().max(1);
         (self.file.bytes_read.load(Relaxed).saturating_sub(1) % all) as f64 / all as f64
     }
 
@@ -189,11 +180,10 @@ impl Cursor {
     ) -> Option<Reverse<(u64, u64, usize)>> {
         let lane = &index.lanes[number];
         loop {
-            if self.parser.offset() >= self.stretch.end {
+            if self.parser.offset() >= self.stretch_end {
                 let next = lane.stretches.get(self.next_stretch)?;
-                self.bytes_done += self.stretch.end - self.stretch.start;
-                (self.stretch, self.next_stretch) = (next.start..next.end, self.next_stretch + 1);
-                self.parser.bytes.input.left = self.stretch.clone();
+                (self.stretch_end, self.next_stretch) = (next.end, self.next_stretch + 1);
+                self.parser.bytes.input.left = next.start..next.end;
                 self.parser.bytes.restart_at(next.start);
                 self.parser.tally.latest_ns = 0;
                 self.parser.block =

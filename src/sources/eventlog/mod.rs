@@ -15,9 +15,9 @@ mod problems;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use facts::short;
 pub use facts::{About, Facts};
-pub use frames::FrameMaker;
-pub(crate) use frames::Series;
+pub(crate) use frames::{FrameMaker, Series};
 pub use log::EventLog;
 pub use parser::{Parser, Timed};
 pub use problems::{Damage, EventLogError, Fault};

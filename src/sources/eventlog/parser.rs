@@ -79,18 +79,13 @@ impl<R: Read> Parser<R> {
     }
 
     /// How many bytes have been parsed.
-    pub fn offset(&self) -> u64 {
+    pub(super) fn offset(&self) -> u64 {
         self.bytes.offset()
     }
 
     /// The latest time so far, that of unknown events included.
     pub fn latest_ns(&self) -> u64 {
         self.tally.latest_ns
-    }
-
-    /// The stream, for a caller that has to drain it.
-    pub fn into_inner(self) -> R {
-        self.bytes.input
     }
 
     /// `found` is what `find` gave last.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::publish::socket_file;
 use crate::stats::frame::Frame;
-use crate::tools::{FrameError, MAX_FRAME_BYTES, parse_frame};
+use crate::stats::parse::{FrameError, MAX_FRAME_BYTES, parse_frame};
 
 /// Why no more frames will come.
 #[derive(Debug, thiserror::Error)]

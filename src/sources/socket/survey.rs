@@ -38,7 +38,7 @@ pub struct Survey {
 
 impl Survey {
     /// Looks where a program with our own environment could publish.
-    pub fn of_folders() -> Self {
+    fn of_folders() -> Self {
         Self::by(Finder::of_folders())
     }
 
@@ -71,9 +71,7 @@ impl Survey {
         survey
     }
 
-    fn call_on(&mut self, mut sockets: Vec<PathBuf>) {
-        sockets.sort();
-        sockets.dedup();
+    fn call_on(&mut self, sockets: Vec<PathBuf>) {
         for batch in sockets.chunks(AT_ONCE) {
             // All connect first, so that their answers come side by side.
             let calls = Vec::from_iter(

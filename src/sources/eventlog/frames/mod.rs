@@ -26,7 +26,7 @@ use crate::trace::event::{Event, status};
 const STILL_READY: std::ops::RangeInclusive<u16> = 1..=status::YIELDED;
 
 /// Adds up events, and gives a frame of them whenever it is asked.
-pub struct FrameMaker {
+pub(crate) struct FrameMaker {
     facts: Facts,
     /// Whether the events come in the order of time, with `facts` known from the start.
     is_sorted: bool,
@@ -48,13 +48,13 @@ pub struct FrameMaker {
 
 impl FrameMaker {
     /// For the events of an [`EventLog`](super::EventLog) with these facts.
-    pub fn sorted(facts: Facts) -> Self {
+    pub(crate) fn sorted(facts: Facts) -> Self {
         Self { facts, is_sorted: true, ..Self::live() }
     }
 
     /// For the events of a [`Parser`](super::Parser), where one capability may be far behind
     /// another. Each one's time is counted up to its own latest event, and ready waits are unknown.
-    pub fn live() -> Self {
+    pub(crate) fn live() -> Self {
         Self {
             facts: Facts::default(),
             is_sorted: false,
@@ -74,13 +74,13 @@ impl FrameMaker {
     }
 
     /// What is known of the log so far.
-    pub fn facts(&self) -> &Facts {
+    pub(crate) fn facts(&self) -> &Facts {
         &self.facts
     }
 
     /// Takes the next event.
     #[inline]
-    pub fn add(&mut self, timed: &Timed<'_>) {
+    pub(crate) fn add(&mut self, timed: &Timed<'_>) {
         if !self.is_sorted {
             self.facts.learn(timed);
         }
@@ -194,7 +194,7 @@ impl FrameMaker {
 
     /// The frame at this time, which no event so far is later than. The `last` one is that of a
     /// log which is whole.
-    pub fn frame(&mut self, elapsed_ns: u64, interval_ns: u64, last: bool) -> FrameData {
+    pub(crate) fn frame(&mut self, elapsed_ns: u64, interval_ns: u64, last: bool) -> FrameData {
         let facts = &self.facts;
         let mut frame = FrameData::empty(Arc::new(source(facts)));
         (frame.elapsed_ns, frame.interval_ns, frame.last) = (elapsed_ns, interval_ns, last);

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 
 use super::*;
-use crate::sources::eventlog::{EventLog, Parser};
+use crate::sources::eventlog::{EventLog, FrameMaker, Parser};
 use crate::sources::recording::CsvWriter;
 use crate::stats::parse::parse_frame;
 use crate::stats::window::Window;
@@ -44,11 +44,19 @@ fn merging_is_a_stable_sort_even_with_a_full_index() {
             log = log.block(capability.unwrap_or(NO_CAPABILITY), &block);
         }
         expected.sort_by_key(|event| event.0);
-        let mut log = EventLog::spool(&log.end()[..], most_stretches).unwrap();
-        assert_eq!(log.progress().0, 0);
-        while log.next().is_some() {}
-        assert_eq!(log.progress().0, log.progress().1);
-        assert!(events(log.again()) == expected, "{most_stretches} {goes_back}");
+        let log = EventLog::spool(&log.end()[..], most_stretches).unwrap();
+        assert!(events(log) == expected, "{most_stretches} {goes_back}");
+    }
+}
+
+#[test]
+fn the_share_read_rises_through_each_pass() {
+    let block = Vec::from_iter((1..20_000).map(|time_ns| (time_ns, GcStart)));
+    let log = open(Log::new().block(0, &block).end());
+    assert_eq!(log.share_read(), 0.0);
+    for mut pass in [log.again(), log.again()] {
+        let shares = Vec::from_iter(std::iter::from_fn(|| pass.next().map(|_| log.share_read())));
+        assert!(shares.is_sorted() && shares[0] < 0.5 && log.share_read() > 0.99);
     }
 }
 
@@ -77,6 +85,12 @@ fn old_dialects_are_translated() {
         log.raw(2, 1, &[0, 0, 0, 5, 0, it, 0, 0, 0, 0])
     });
     assert_reads(stops, &[7, 20, 8].map(|status| (None, stop(5, status))));
+
+    let mercury = Log::declaring([(5, 8), (39, VARIABLE), (40, 0)])
+        .raw(39, 1, b"\0\x08main\0\0\0\x01")
+        .raw(40, 2, b"")
+        .raw(5, 3, b"\0\0\0\x05\0\0\0\x01");
+    assert_reads(mercury, &[(None, SparkRun)]);
 
     let of_2009 = Log::declaring([(0, 10), (9, 2)]).raw(0, 1, b"\0\x03\0\0\0\0\0\0\0\x05");
     let expected = [(Some(3), CreateThread { thread: 5 }), (Some(1), GcStart)];
@@ -172,7 +186,7 @@ fn mutated_logs_cause_no_panic_and_give_frames_that_can_be_read_back() {
         }
         let Ok(log) = EventLog::of_stream(Cursor::new(bytes)) else { continue };
         assert!(events(log.again()).is_sorted_by_key(|event| event.0));
-        let mut maker = crate::sources::eventlog::FrameMaker::sorted(log.facts().clone());
+        let mut maker = FrameMaker::sorted(log.facts().clone());
         let (first, mut log) = (maker.frame(0, 1, false), log);
         while let Some(timed) = log.next() {
             maker.add(&timed);
