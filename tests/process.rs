@@ -33,6 +33,11 @@ fn thread_statuses() -> impl Iterator<Item = String> {
     threads.map(|thread| fs::read_to_string(thread.unwrap().path().join("status")).unwrap())
 }
 
+fn heap() -> usize {
+    let stats = ALLOCATOR.stats();
+    stats.bytes_allocated - stats.bytes_deallocated
+}
+
 fn entries(folder: &str) -> usize {
     fs::read_dir(folder).unwrap().count()
 }
@@ -64,6 +69,26 @@ fn sigusr1_dumps_each_cluster_once_while_it_is_stuck_and_the_program_goes_on() {
     drop(child.stdin.take());
     assert_eq!(names.next(), None);
     assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn a_dump_to_a_closed_stderr_gives_the_program_no_sigpipe() {
+    let mut command = in_child(|| {
+        let delivered = Arc::new(AtomicBool::new(false));
+        signal_hook::flag::register(libc::SIGPIPE, Arc::clone(&delivered)).unwrap();
+        let _cluster = cluster(1);
+        let held_back = format!("SigPnd:\t{:016x}", 1 << (libc::SIGPIPE - 1));
+        let is_held_back =
+            |status: String| status.contains("sparktop-dump") && status.contains(&held_back);
+        until("a dump has met the closed pipe", || {
+            signal_hook::low_level::raise(libc::SIGUSR1).unwrap();
+            delivered.load(Ordering::SeqCst) || thread_statuses().any(is_held_back)
+        });
+        assert!(!delivered.load(Ordering::SeqCst));
+    });
+    let (reader, closed) = std::io::pipe().unwrap();
+    drop(reader);
+    assert!(command.stdout(Stdio::null()).stderr(closed).status().unwrap().success());
 }
 
 #[test]
@@ -158,10 +183,6 @@ fn a_thousand_clusters_leak_no_thread_descriptor_or_memory() {
         cluster.spawn(std::future::pending::<()>());
         result_of(cluster.spawn(async { drop(sparktop::spawn(sparktop::yield_now())) })).unwrap();
     }
-    fn heap() -> usize {
-        let stats = ALLOCATOR.stats();
-        stats.bytes_allocated - stats.bytes_deallocated
-    }
 
     let mut command = in_child(|| {
         let (threads, descriptors) = (entries("/proc/self/task"), entries("/proc/self/fd"));
@@ -178,7 +199,6 @@ fn a_thousand_clusters_leak_no_thread_descriptor_or_memory() {
 #[test]
 fn memory_goes_back_when_tasks_have_ended() {
     let mut command = in_child(|| {
-        let heap = || ALLOCATOR.stats().bytes_allocated - ALLOCATOR.stats().bytes_deallocated;
         let (cluster, gate) = (cluster(2), Gate::default());
         let before = heap();
         (0..200_000).for_each(|_| drop(cluster.spawn(gate.wait())));

@@ -44,10 +44,10 @@ fn command() -> Command {
         for line in io::stdin().lines() {
             match line.unwrap().as_str() {
                 "work" => eprintln!("{}", result_of(cluster.spawn(async { "done" })).unwrap()),
-                "heap" => eprintln!(
-                    "{}",
-                    ALLOCATOR.stats().bytes_allocated - ALLOCATOR.stats().bytes_deallocated
-                ),
+                "heap" => {
+                    let stats = ALLOCATOR.stats();
+                    eprintln!("{}", stats.bytes_allocated.saturating_sub(stats.bytes_deallocated));
+                }
                 "inherited" => {
                     let listing =
                         Command::new("ls").args(["-l", "/proc/self/fd"]).output().unwrap();
@@ -248,6 +248,16 @@ fn folders_are_tried_in_order_and_made_private() {
         );
         program.end();
     }
+}
+
+#[test]
+fn a_folder_whose_path_is_too_long_for_a_socket_is_passed_over() {
+    let (mut command, root) = (command(), tempdir().unwrap());
+    command.env("XDG_RUNTIME_DIR", root.path().join("x".repeat(120))).env("TMPDIR", root.path());
+    let program = Program::start(&mut command);
+    let next = root.path().join(format!("sparktop-{}", rustix::process::geteuid().as_raw()));
+    assert_eq!(entries(&next).len(), 1);
+    program.end();
 }
 
 #[test]

@@ -89,6 +89,7 @@ impl Dumper {
     fn start(mut signals: Signals) -> io::Result<Self> {
         let handle = signals.handle();
         let thread = thread::Builder::new().name("sparktop-dump".into()).spawn(move || {
+            sys::block_sigpipe();
             for _ in &mut signals {
                 for source in sources().iter().filter(|it| it.outlet().dumps()) {
                     print(&source.snapshot());

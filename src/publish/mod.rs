@@ -83,10 +83,10 @@ impl Publisher {
     }
 }
 
-/// After `su`, for one, `XDG_RUNTIME_DIR` still names the first user's folder.
+/// In the first folder that works. After `su`, for one, `XDG_RUNTIME_DIR` still names the first
+/// user's folder, and a build system's `TMPDIR` can be too long for a socket's path.
 fn listen() -> Option<SocketFile> {
-    let usable = folder::candidates().iter().find_map(|folder| folder::prepare(folder).ok());
-    SocketFile::bind_in(&usable?).ok()
+    folder::candidates().iter().find_map(|it| SocketFile::bind_in(&folder::prepare(it).ok()?).ok())
 }
 
 /// The `sparktop run` that started this program, if it is still there.

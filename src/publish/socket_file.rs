@@ -23,19 +23,19 @@ pub(super) struct SocketFile {
 
 impl SocketFile {
     pub(super) fn bind_in(folder: &Path) -> io::Result<Self> {
-        static SWEPT: Once = Once::new();
-        // Probing a live publisher would make it encode a frame, so only suspects are probed.
-        SWEPT.call_once(|| {
-            let suspects = sockets_in(folder).unwrap_or_default();
-            suspects.iter().filter(|it| !maker_exists(it)).for_each(|it| drop(connect(it)));
-        });
-
         // A process may hold several clusters, and containers that share a folder repeat pids.
         let random = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()) as u32;
         let path = folder.join(format!("{}-{random:08x}.sock", std::process::id()));
         let socket = Self { listener: UnixListener::bind(&path)?, path };
         fs::set_permissions(&socket.path, Permissions::from_mode(0o600))?;
         socket.listener.set_nonblocking(true)?;
+
+        static SWEPT: Once = Once::new();
+        // Probing a live publisher would make it encode a frame, so only suspects are probed.
+        SWEPT.call_once(|| {
+            let suspects = sockets_in(folder).unwrap_or_default();
+            suspects.iter().filter(|it| !maker_exists(it)).for_each(|it| drop(connect(it)));
+        });
         Ok(socket)
     }
 }
