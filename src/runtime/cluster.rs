@@ -187,10 +187,10 @@ impl Cluster {
         self.shared().monitor.stop_timer();
         // If it panicked, it has said so itself.
         let _ = timer.map(thread::JoinHandle::join);
-        tracing::finish(self.shared());
-        // A cluster whose start failed has nothing to report.
-        if hooks.is_some() {
-            monitor::finish(self.shared());
+        match &hooks {
+            Some(_) => monitor::finish(self.shared()),
+            // A cluster whose start failed has nothing to report.
+            None => tracing::finish(self.shared()),
         }
     }
 

@@ -13,7 +13,7 @@ use super::seat::Seat;
 use super::sleep::{Sleep, Work};
 use super::spark::{Installs, fence};
 use super::task::{Registry, Task};
-use crate::stats::block::SharedBlock;
+use crate::stats::block::{self, Block, SharedBlock};
 use crate::trace::Trace;
 
 pub(crate) struct Shared {
@@ -72,6 +72,15 @@ impl Shared {
 
     pub(crate) fn stand_in_seats(&self) -> &[Seat] {
         &self.seats[self.processors()..]
+    }
+
+    /// Each seat's counters, and then those of `outside`.
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = &Block> {
+        self.seats.iter().map(|seat| &seat.counters).chain([self.outside.block()])
+    }
+
+    pub(crate) fn tasks_alive(&self) -> u64 {
+        block::tasks_alive(|counter| self.blocks().map(|block| block.get(counter)).sum())
     }
 
     /// Picks a queue for a task that has no processor yet. Tasks that are spawned together lie side

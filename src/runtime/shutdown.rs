@@ -25,7 +25,6 @@ use std::thread;
 use std::time::Duration;
 
 use super::context::Context;
-use super::monitor;
 use super::queue::{Part, ReadyQueue};
 use super::shared::Shared;
 use super::task::{self, Home, Task};
@@ -58,9 +57,9 @@ pub(crate) fn shut_down(home: &Arc<Home>) {
     let Ok(undertaker) = undertaker else { return wind_down(home, own_seat) };
 
     let patience = shared.settings.shutdown_timeout.saturating_add(DROP_PATIENCE);
-    let mut alive = monitor::tasks_alive(shared);
+    let mut alive = shared.tasks_alive();
     while finished.recv_timeout(patience) == Err(RecvTimeoutError::Timeout) {
-        let still_alive = monitor::tasks_alive(shared);
+        let still_alive = shared.tasks_alive();
         if still_alive >= std::mem::replace(&mut alive, still_alive) {
             return;
         }
@@ -84,7 +83,7 @@ fn wind_down(home: &Arc<Home>, own_seat: Option<usize>) {
         shared.queues.iter().for_each(|queue| reaper.reap_queue(queue));
         // A task that asked for shutdown lives on.
         other_seats().all(|(_, seat)| !seat.is_occupied())
-            && monitor::tasks_alive(shared) <= u64::from(own_seat.is_some())
+            && shared.tasks_alive() <= u64::from(own_seat.is_some())
     });
 
     for queue in &shared.queues {

@@ -88,8 +88,8 @@ pub(crate) fn read_blocks(blocks: &[&Block]) -> Vec<Counters> {
     readings
 }
 
-/// Tasks spawned and not ended, from totals that [`read_blocks`] gave.
-pub(crate) fn tasks_alive(total: &Counters) -> u64 {
-    let ended = total.sum(Counter::TASK_ENDINGS).unwrap_or(0);
-    total.get(Counter::TasksSpawned).unwrap_or(0) - ended
+/// Tasks spawned and not ended, given each counter's `total`. It asks for the endings first.
+pub(crate) fn tasks_alive(total: impl Fn(Counter) -> u64) -> u64 {
+    let ended: u64 = Counter::TASK_ENDINGS.into_iter().map(&total).sum();
+    total(Counter::TasksSpawned) - ended
 }

@@ -195,6 +195,15 @@ impl Counter {
     pub const SPARK_CALLS: [Self; 3] =
         [Self::SparksCreated, Self::SparksDud, Self::SparksOverflowed];
 
+    /// Work taken from another processor: tasks by any route, and sparks.
+    pub(crate) const STEALS: [Self; 5] = [
+        Self::PopHelpSuccess,
+        Self::PopStealSuccess,
+        Self::PopSearchSuccess,
+        Self::TasksSteals,
+        Self::SparksStolen,
+    ];
+
     /// The ways in which a thread leaves its CPU.
     pub const SWITCHES: [Self; 2] = [Self::OsSwitchesVoluntary, Self::OsSwitchesForced];
 

@@ -90,6 +90,11 @@ pub struct SparkDepth {
     pub sizes: Sizes,
 }
 
+impl SparkDepth {
+    /// Depths are counted up to this.
+    pub(crate) const DEEPEST: usize = 63;
+}
+
 /// How long sparks' work took, wherever it ran, including the sparks inside it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "tools", derive(serde::Deserialize), serde(default))]

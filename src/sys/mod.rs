@@ -48,7 +48,7 @@ pub(crate) fn cycles(in_order: bool) -> u64 {
 /// Makes a broken pipe an error for the calling thread, whatever the program does with SIGPIPE.
 pub(crate) fn block_sigpipe() {
     let mut signals = MaybeUninit::<libc::sigset_t>::zeroed();
-    // SAFETY: the set is ours and is initialised by the first call, and only this thread's mask changes.
+    // SAFETY: the first call initialises the set, and only this thread's mask changes.
     unsafe {
         libc::sigemptyset(signals.as_mut_ptr());
         libc::sigaddset(signals.as_mut_ptr(), libc::SIGPIPE);

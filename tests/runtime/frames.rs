@@ -140,19 +140,20 @@ fn a_label_names_only_the_work_inside_it() {
 
 #[test]
 fn the_summary_always_has_the_same_rows_and_labels() {
+    // A loaded machine can cause findings.
+    let figures = |frame: Frame| {
+        let text = frame.to_string();
+        Vec::from_iter(text.split("\n\n").filter(|part| !part.starts_with("findings"))).join("\n")
+    };
     // Words without digits are labels; the rest are values.
-    let labels = |frame: Frame| {
+    let labels = |text: &str| {
         let is_label = |word: &&str| !word.contains(|it: char| it.is_ascii_digit() || it == '–');
-        let rows = frame.to_string();
-        Vec::from_iter(
-            rows.lines()
-                .map(|row| Vec::from_iter(row.split_whitespace().filter(is_label)).join(" ")),
-        )
+        let of_row = |row: &str| Vec::from_iter(row.split_whitespace().filter(is_label)).join(" ");
+        Vec::from_iter(text.lines().map(of_row))
     };
     let (idle, busy) = (cluster(2), cluster(2));
     (0..100).for_each(|_| result_of(busy.spawn(sparktop::yield_now())).unwrap());
-    let busy = busy.shutdown();
-    let text = busy.to_string();
+    let text = figures(busy.shutdown());
     let row = |label: &str| text.lines().find(|row| row.trim_start().starts_with(label)).unwrap();
     assert_eq!(Vec::from_iter(row("extern").split_whitespace()), ["extern", "100", "100", "100%"]);
     assert_eq!(
@@ -160,7 +161,7 @@ fn the_summary_always_has_the_same_rows_and_labels() {
         "completed 100 cancelled 0 panicked 0"
     );
     assert!(text.lines().all(|row| row.chars().count() <= 80), "{text}");
-    assert_eq!(labels(idle.shutdown()), labels(busy));
+    assert_eq!(labels(&figures(idle.shutdown())), labels(&text));
 }
 
 #[test]

@@ -55,12 +55,9 @@ fn each_fate_is_counted_as_the_spark_leaves_the_pool() {
     });
     assert_eq!(fates(&quiet_frame(&cluster)), "1 converted, 2 fizzled, 1 pruned, 1 dud");
     assert_eq!((evaluations.get(), *wanted.0.force(), evaluations.get()), (3, 9, 3));
-    assert!(
-        cluster
-            .shutdown()
-            .to_string()
-            .contains("\nSPARKS: 5 (1 converted, 0 overflowed, 1 dud, 1 GC'd, 2 fizzled)\n")
-    );
+    assert!(cluster.shutdown().to_string().contains(
+        "\nSPARKS: 5 (1 converted, 0 inlined, 0 overflowed, 1 dud, 1 GC'd, 2 fizzled)\n"
+    ));
 }
 
 #[test]

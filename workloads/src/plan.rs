@@ -97,7 +97,7 @@ impl Plan {
         (self.workload.run)(cluster, &self.job(cluster.snapshot().processors().len(), control))
     }
 
-    /// The input of the code in [`crate::tasks`] and [`crate::sparks`], for running them on another runtime.
+    /// The input of [`crate::tasks`] and [`crate::sparks`], for running them on another runtime.
     pub fn job(&self, processors: usize, control: &Control) -> Job {
         Job {
             processors: processors as u64,

@@ -23,7 +23,7 @@ pub(crate) use self::spark_sampling::{
     Picked, SparkPicker, SparkSample, SparkSampleBuffer, Stopwatch,
 };
 use self::tally::Tally;
-pub(crate) use self::tally::{finish, snapshot, tasks_alive};
+pub(crate) use self::tally::{finish, snapshot};
 pub(crate) use self::timer::start_timer;
 use super::builder::Settings;
 use crate::publish::Outlet;

@@ -8,10 +8,9 @@ use std::sync::Arc;
 use crate::findings::Tracker;
 use crate::lock::Unpoisoned;
 use crate::publish::{Outlet, Reporter};
-use crate::runtime::seat::Seat;
 use crate::runtime::shared::Shared;
 use crate::runtime::tracing;
-use crate::stats::block::{self, Block};
+use crate::stats::block;
 use crate::stats::catalogue::{Counter, Gauge};
 use crate::stats::frame::{Doing, Frame, FrameData, ProcessorData, ProcessorFrame, Source, State};
 use crate::stats::site::SiteId;
@@ -72,18 +71,6 @@ impl Reporter for Shared {
     }
 }
 
-pub(crate) fn tasks_alive(shared: &Shared) -> u64 {
-    let mut total = Counters::default();
-    read_counters(shared).iter().for_each(|counters| total.add_all(counters));
-    block::tasks_alive(&total)
-}
-
-/// A reading per seat, and then that of the `outside` block.
-fn read_counters(shared: &Shared) -> Vec<Counters> {
-    let seats = shared.seats.iter().map(|seat| &seat.counters);
-    block::read_blocks(&seats.chain([shared.outside.block()]).collect::<Vec<&Block>>())
-}
-
 impl Tally {
     pub(super) fn new(name: String) -> Self {
         let source = Arc::new(Source::starting_here("sparktop", name));
@@ -97,7 +84,7 @@ impl Tally {
         frame.interval_ns = nanoseconds(shared.monitor.interval());
 
         // The quick readings come first and together, so that they describe one moment.
-        let mut readings = read_counters(shared);
+        let mut readings = block::read_blocks(&Vec::from_iter(shared.blocks()));
         for (seat, counters) in shared.seats.iter().zip(&mut readings) {
             seat.pool.halves.add_counts_to(counters);
         }
@@ -198,9 +185,9 @@ fn spark_profile(shared: &Shared, total: &Counters) -> SparkProfile {
 }
 
 fn gauges(shared: &Shared, frame: &FrameData) -> Gauges {
-    let stand_ins = shared.stand_in_seats().iter().filter(|seat| Seat::is_occupied(seat)).count();
+    let stand_ins = shared.stand_in_seats().iter().filter(|seat| seat.is_occupied()).count();
     let mut gauges = Gauges::from_iter([
-        (Gauge::TasksAlive, block::tasks_alive(&frame.total)),
+        (Gauge::TasksAlive, block::tasks_alive(|it| frame.total.get(it).unwrap_or(0))),
         (Gauge::PreemptStandIns, stand_ins as u64),
         (
             Gauge::SparksRemaining,

@@ -17,10 +17,10 @@
 //! weaker fences each side's read may pass its own write, and loom finds the lost wake-up.
 //!
 //! A *doze* is a sleep with a short time limit. A searcher dozes when it has seen a processor pass
-//! lone tasks or sparks to itself faster than they are worth stealing. Pushing such a task wakes nobody while
-//! somebody dozes, which spares two tasks that wake each other a system call per turn. The task is
-//! still taken within the time limit if its processor blocks. A private slot, as in Tokio, would be
-//! as fast, but would strand it.
+//! lone tasks or sparks to itself faster than they are worth stealing. Pushing such a task wakes
+//! nobody while somebody dozes, which spares two tasks that wake each other a system call per turn.
+//! The task is still taken within the time limit if its processor blocks. A private slot, as in
+//! Tokio, would be as fast, but would strand it.
 //!
 //! Note "Requeue": a processor that puts the task it has just polled back on its ring, and then
 //! pops that ring, needs no fence and wakes nobody. Either it pops the same task, or it pops an

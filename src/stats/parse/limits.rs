@@ -45,7 +45,7 @@ impl fmt::Display for Limit {
             Self::Bytes => write!(f, "{} MiB in size", most >> 20),
             Self::Nesting => write!(f, "{most} levels of nesting"),
             Self::Processors => write!(f, "{most} processors"),
-            Self::Entries => write!(f, "{most} sites or depths"),
+            Self::Entries => write!(f, "{most} entries in a list"),
             Self::Histogram => write!(f, "{} MiB for a histogram", most >> 20),
         }
     }

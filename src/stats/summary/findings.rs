@@ -1,4 +1,4 @@
-//! The summary's last part: what is wrong.
+//! The summary's plain answer: what is wrong.
 
 use std::fmt::{self, Formatter};
 

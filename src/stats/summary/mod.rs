@@ -3,6 +3,7 @@
 //!
 //! Each part begins its own lines, so the report does not end in a newline.
 
+mod date;
 mod findings;
 mod rows;
 #[cfg(test)]
@@ -32,11 +33,10 @@ const LEADING: &[&str] = &[
     "sparks.pruned",
     "sparks.remaining",
     "sparks.stolen",
-    "sparks.inlined",
 ];
 /// The line in GHC's form has these.
-const ONLY_IN_SPARKS_LINE: [Counter; 4] =
-    [SparksConverted, SparksOverflowed, SparksDud, SparksFizzled];
+const ONLY_IN_SPARKS_LINE: [Counter; 5] =
+    [SparksConverted, SparksInlined, SparksOverflowed, SparksDud, SparksFizzled];
 
 pub(crate) struct Summary<'a>(pub(crate) &'a FrameData);
 
@@ -46,6 +46,7 @@ type Pair = (&'static str, String);
 impl Display for Summary<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.heading(f)?;
+        findings::write(f, &self.0.findings)?;
         self.routes(f, "push", &Route::PUSHES, &[])?;
         self.routes(f, "pop", &Route::POPS, &[PopMoved, PopDropped])?;
         let (sparks, others): (Vec<_>, _) =
@@ -59,8 +60,7 @@ impl Display for Summary<'_> {
         self.sparks(f)?;
         sparks.iter().try_for_each(|(group, readings)| pairs(f, group, readings))?;
         self.latencies(f)?;
-        rows::write(f, self.0)?;
-        findings::write(f, &self.0.findings)
+        rows::write(f, self.0)
     }
 }
 
@@ -77,8 +77,11 @@ impl Summary<'_> {
             if frame.rows_are_threads() { "thread" } else { "processor" },
             if rows == 1 { "" } else { "s" },
         )?;
+        let date = |elapsed_ns| date::utc(frame.source.unix_ms_at(elapsed_ns)?);
         if frame.source.simulated {
             write!(f, " · simulated")?;
+        } else if let Some((from, until)) = date(0).zip(date(frame.elapsed_ns)) {
+            write!(f, "\n{:<LABEL$}{from} to {until} UTC", "when")?;
         }
         let usage = [
             ("elapsed", time(frame.elapsed_ns)),
@@ -146,7 +149,8 @@ impl Summary<'_> {
         groups
     }
 
-    /// In the form and the words of GHC's `+RTS -s`, with exact numbers.
+    /// In the form and the words of GHC's `+RTS -s`, with exact numbers. Inlined halves, which
+    /// GHC does not have, stand apart from the fizzled sparks: they are no waste.
     fn sparks(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let total = &self.0.total;
         if total.sum(ONLY_IN_SPARKS_LINE.into_iter().chain([SparksCreated])).is_none() {
@@ -154,14 +158,15 @@ impl Summary<'_> {
         }
         let exact = |value: Option<u64>| or_absent(value, |value| value.to_string());
         let calls = exact(total.sum(Counter::SPARK_CALLS));
-        let [converted, overflowed, dud, pruned, fizzled] =
-            [SparksConverted, SparksOverflowed, SparksDud, SparksPruned, SparksFizzled]
+        let [converted, overflowed, dud, pruned] =
+            [SparksConverted, SparksOverflowed, SparksDud, SparksPruned]
                 .map(|counter| exact(total.get(counter)));
-        write!(
-            f,
-            "\n\nSPARKS: {calls} ({converted} converted, {overflowed} overflowed, {dud} dud, \
-             {pruned} GC'd, {fizzled} fizzled)",
-        )
+        let inlined = total.get(SparksInlined);
+        let fizzled =
+            exact(total.get(SparksFizzled).map(|all| all.saturating_sub(inlined.unwrap_or(0))));
+        write!(f, "\n\nSPARKS: {calls} ({converted} converted, ")?;
+        inlined.iter().try_for_each(|inlined| write!(f, "{inlined} inlined, "))?;
+        write!(f, "{overflowed} overflowed, {dud} dud, {pruned} GC'd, {fizzled} fizzled)")
     }
 
     fn latencies(&self, f: &mut Formatter<'_>) -> fmt::Result {

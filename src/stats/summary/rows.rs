@@ -5,7 +5,7 @@ use std::fmt::{self, Formatter};
 
 use super::LABEL;
 use crate::stats::catalogue::Counter::{self, *};
-use crate::stats::catalogue::{Gauge, Route};
+use crate::stats::catalogue::Gauge;
 use crate::stats::frame::{FrameData, ProcessorData};
 use crate::stats::units::{count, or_absent, percent, printable, share, time};
 use crate::stats::values::Counters;
@@ -25,10 +25,7 @@ const COLUMNS: &[Column] = &[
     ("gc", |it, ns| part(it, TimeGc, ns)),
     ("halted", |it, ns| part(it, TimeHalted, ns)),
     ("runs", |it, _| it.counters.get(TasksRuns).map(count)),
-    ("steals", |it, _| {
-        let thefts = [Route::POP_HELP, Route::POP_STEAL, Route::POP_SEARCH].map(|it| it.success);
-        it.counters.sum(thefts.into_iter().chain([TasksSteals, SparksStolen])).map(count)
-    }),
+    ("steals", |it, _| it.counters.sum(Counter::STEALS).map(count)),
     ("halts", |it, _| it.counters.get(SleepHalts).map(count)),
     ("rolled", |it, _| it.counters.get(PreemptRollforward).map(count)),
     ("cpu", |it, _| it.counters.get(OsCpu).map(time)),

@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
 use super::*;
-use crate::stats::frame::{Process, ProcessorData, ProcessorFrame};
+use crate::stats::finding::{Finding, FindingKind, Measure};
+use crate::stats::frame::{Process, ProcessorData, ProcessorFrame, Source};
 
 fn frame(rows: impl IntoIterator<Item = ProcessorData>) -> FrameData {
     let processors = rows.into_iter().map(ProcessorFrame).collect();
@@ -34,6 +35,56 @@ fn only_what_is_there_is_listed() {
         "0 7 no progress for 1.20µs",
     ];
     assert_eq!(lines(&frame)[2..], expected);
+}
+
+#[test]
+fn the_date_and_the_findings_come_before_the_counters() {
+    let finding = Finding {
+        kind: FindingKind::Hog,
+        message: "Move it.".into(),
+        site: Some("main.rs:4".into()),
+        value: 2e9,
+        threshold: 25e7,
+        unit: Measure::Nanoseconds,
+        active: false,
+        from_ns: 0,
+        until_ns: 2_000_000_000,
+        from_unix_ms: None,
+        until_unix_ms: None,
+        from: None,
+        until: None,
+    };
+    let mut frame = FrameData {
+        source: Arc::new(Source { started_unix_ms: Some(1_772_330_400_000), ..Source::default() }),
+        elapsed_ns: 61_000_000_000,
+        total: [(TasksRuns, 5)].into_iter().collect(),
+        findings: vec![finding],
+        ..frame([])
+    };
+    let expected = [
+        "when 2026-03-01 02:00:00 to 2026-03-01 02:01:01 UTC",
+        "process elapsed 61.0s cpu – rss –",
+        "",
+        "findings",
+        "! hog: Move it.",
+        "from 0ns to 2.00s (2.00s), at main.rs:4",
+        "",
+        "tasks runs 5",
+    ];
+    assert_eq!(lines(&frame)[1..], expected);
+    Arc::make_mut(&mut frame.source).simulated = true;
+    assert_eq!(lines(&frame)[1..], expected[1..], "a prediction has no date");
+}
+
+#[test]
+fn inlined_halves_do_not_show_as_fizzled() {
+    let readings = [(SparksCreated, 100), (SparksConverted, 10), (SparksFizzled, 90)];
+    let mut frame = FrameData { total: readings.into_iter().collect(), ..frame([]) };
+    let ghc = "SPARKS: 100 (10 converted, – overflowed, – dud, – GC'd, 90 fizzled)";
+    assert_eq!(lines(&frame)[3], ghc);
+    frame.total.set(SparksInlined, 88);
+    let ours = "SPARKS: 100 (10 converted, 88 inlined, – overflowed, – dud, – GC'd, 2 fizzled)";
+    assert_eq!(lines(&frame)[3], ours);
 }
 
 #[test]

@@ -58,10 +58,8 @@ impl Baseline {
     pub(crate) fn subtract_from(&self, later: &FrameData) -> FrameData {
         let (first, window) = (&self.first, Window::between(&self.first, later));
         let mut frame = FrameData::empty(Arc::clone(&later.source));
-        Arc::make_mut(&mut frame.source).started_unix_ms = later
-            .source
-            .started_unix_ms
-            .and_then(|ms| ms.checked_add(first.elapsed_ns / 1_000_000));
+        Arc::make_mut(&mut frame.source).started_unix_ms =
+            later.source.unix_ms_at(first.elapsed_ns);
         (frame.seq, frame.interval_ns, frame.last) = (later.seq, later.interval_ns, later.last);
         frame.elapsed_ns = later.elapsed_ns.saturating_sub(first.elapsed_ns);
         frame.total = rise(&first.total, &later.total);

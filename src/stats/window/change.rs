@@ -31,10 +31,7 @@ impl Change {
     pub const THEFTS: [Route; 3] = [Route::POP_HELP, Route::POP_STEAL, Route::POP_SEARCH];
 
     /// The counters of work taken from another processor: tasks by those routes, and sparks.
-    pub const STEALS: [Counter; 5] = {
-        let [help, steal, search] = Self::THEFTS;
-        [help.success, steal.success, search.success, Counter::TasksSteals, Counter::SparksStolen]
-    };
+    pub const STEALS: [Counter; 5] = Counter::STEALS;
 
     pub(super) fn new(
         earlier: Option<&Counters>,

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::{Change, Window};
-use crate::stats::sparks::{Fate, Sizes, SparkProfile, SparkSite};
+use crate::stats::sparks::{Fate, Sizes, SparkDepth, SparkProfile, SparkSite};
 use crate::stats::units::share;
 
 /// How the profile grew in a window.
@@ -24,9 +24,6 @@ pub struct Cutoff {
     /// The share of the sparks that are shallower, and so would still be made.
     pub kept: f64,
 }
-
-/// A frame's last depth stands for all deeper ones.
-const DEPTHS: usize = 64;
 
 impl Window<'_> {
     /// The share of busy time that went to making sparks.
@@ -49,7 +46,7 @@ impl Window<'_> {
         sites.sort_by_key(|site| Reverse(site.sparks()));
 
         let mut depths = Vec::new();
-        for now in later.depths.iter().filter(|it| it.depth < DEPTHS) {
+        for now in later.depths.iter().filter(|it| it.depth <= SparkDepth::DEEPEST) {
             let was = earlier.depths.iter().find(|it| it.depth == now.depth);
             let rise = now.sizes.since(was.map_or(&new.sizes, |it| &it.sizes));
             depths.resize(depths.len().max(now.depth + 1), Sizes::default());

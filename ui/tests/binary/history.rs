@@ -64,7 +64,7 @@ fn all_three_commands_count_a_range_from_its_first_frame() {
     assert!(table.lines().nth(7).unwrap().contains(",180000000,11571200,232,"), "{table}");
 
     let plain = run("report recording-v1.jsonl --from 100ms --to 400ms", 0).stdout;
-    assert_eq!(plain.split_once("processors").unwrap().1, text.split_once("processors").unwrap().1);
+    assert_eq!(plain.split_once("elapsed").unwrap().1, text.split_once("elapsed").unwrap().1);
 }
 
 #[test]

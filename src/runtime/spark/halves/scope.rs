@@ -16,6 +16,7 @@ use std::ptr;
 use crate::finally::Finally;
 use crate::runtime::spark::CallSite;
 use crate::runtime::sync::const_thread_local;
+use crate::stats::sparks::SparkDepth;
 
 pub(super) struct Scope {
     parent: *const Scope,
@@ -105,14 +106,12 @@ pub(crate) fn enclosing_thunks() -> Vec<usize> {
     with_current_chain(|chain| chain.filter_map(id).collect())
 }
 
-/// Depths are counted up to this.
-pub(crate) const DEEPEST: usize = 63;
-
 /// How many joins and thunks are around the running code.
 pub(crate) fn depth() -> usize {
     with_current_chain(depth_of)
 }
 
 pub(super) fn depth_of(chain: &mut dyn Iterator<Item = Kind>) -> usize {
-    chain.filter(|kind| !matches!(kind, Kind::Job { site: None, .. })).take(DEEPEST).count()
+    let is_install = |kind: &Kind| matches!(kind, Kind::Job { site: None, .. });
+    chain.filter(|kind| !is_install(kind)).take(SparkDepth::DEEPEST).count()
 }
