@@ -123,6 +123,8 @@ struct Engine<'a, W> {
     queues: Shelves,
     threads: Slab<Thread>,
     progress: Vec<Progress>,
+    /// By body, the thread that sparked it.
+    makers: Vec<ThreadId>,
     signalled: Vec<bool>,
     waiters: HashMap<Gate, Vec<ThreadId>>,
     /// The thunks whose value each processor has fetched.
@@ -154,6 +156,7 @@ pub(super) fn simulate<W: Witness>(
         queues: Shelves::default(),
         threads: Slab::new(),
         progress: vec![Progress::Fresh; graph.bodies.len()],
+        makers: vec![0; graph.bodies.len()],
         signalled: vec![false; graph.signals as usize],
         waiters: HashMap::new(),
         copies: HashSet::new(),

@@ -188,7 +188,7 @@ impl<W: Witness> Engine<'_, W> {
                 self.signalled[signal as usize] = true;
                 self.open(processor, Gate::Signal(signal));
             }
-            Op::Spark(body) => self.spark(processor, body),
+            Op::Spark(body) => self.spark(processor, thread, body),
             Op::Spawn(body) if self.progress[body as usize] == Progress::Fresh => {
                 let child = self.create_thread(body, processor);
                 self.enqueue(processor, child);

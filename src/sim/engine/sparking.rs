@@ -9,7 +9,7 @@ use crate::sim::witness::{Deed, Witness};
 use crate::stats::sparks::Fate;
 
 impl<W: Witness> Engine<'_, W> {
-    pub(super) fn spark(&mut self, processor: ProcessorId, body: BodyId) {
+    pub(super) fn spark(&mut self, processor: ProcessorId, thread: ThreadId, body: BodyId) {
         let machine = self.machine;
         if self.graph.body(body).size_ns < machine.cutoff_ns {
             return;
@@ -26,6 +26,7 @@ impl<W: Witness> Engine<'_, W> {
             self.prune(processor, oldest);
         }
         self.count_spark(processor, None);
+        self.makers[body as usize] = thread;
         if machine.model == Model::Light {
             let free = self.free_processor();
             return self.convert(free, body, processor);
@@ -94,7 +95,8 @@ impl<W: Witness> Engine<'_, W> {
             self.thread(thread).missing = (self.machine.input_size, from);
         }
         if self.machine.model == Model::Shared && self.graph.body(body).kind == Kind::Half {
-            let parent = self.processor(from).threads.last().copied();
+            let maker = self.makers[body as usize];
+            let parent = self.processor(from).threads.contains(&maker).then_some(maker);
             self.thread(thread).parent = parent;
             parent.into_iter().for_each(|parent| self.thread(parent).children.push(thread));
         }

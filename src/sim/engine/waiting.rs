@@ -67,9 +67,11 @@ impl<W: Witness> Engine<'_, W> {
         let (graph, mut family) = (self.graph, vec![thief]);
         while let Some(member) = family.pop() {
             let (home, root) = (self.thread(member).home, self.thread(member).root);
-            if self.processor(home).threads.last() == Some(&member)
-                && graph.body(root).kind == Kind::Half
-                && let Some(half) = self.pools.take_if(home, |it| graph.body(it).kind == Kind::Half)
+            // With spark priorities, the pool may also hold halves of the threads below the member.
+            let descends =
+                |it| graph.body(it).kind == Kind::Half && self.makers[it as usize] == member;
+            if graph.body(root).kind == Kind::Half
+                && let Some(half) = self.pools.take_if(home, descends)
             {
                 return self.convert(processor, half, home);
             }

@@ -110,6 +110,16 @@ fn saved(graph: &Graph, machine: &Machine, processors: u32) -> Vec<u8> {
     bytes
 }
 
+/// These deadlock if a waiting join takes a half that does not descend from the one it awaits.
+#[test]
+fn spark_priorities_let_no_join_help_a_stranger() {
+    for (seed, processors) in [(709, 2), (46421, 3), (77168, 2), (108842, 5)] {
+        let graph = Drawing::graph(seed);
+        let outcome = run(&graph, &machine(seed), processors);
+        assert_eq!(outcome.processors.iter().map(|it| it.work_ns).sum::<u64>(), graph.work_ns());
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
 
