@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 use std::thread::sleep;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use sparktop::{Cluster, Thunk, checkpoint, join, yield_now};
 
@@ -13,6 +13,7 @@ use crate::work::{CRUMB, HOLD, JOB, REST, RUN, compute, cores, flood, running, t
 pub const CASES: &[(&str, Case)] = &[
     ("hog.computing", Twins(hog_computing)),
     ("hog.asleep", Twins(hog_asleep)),
+    ("hog.repeated", Twins(hog_repeated)),
     ("backlog.waits", Twins(backlog_waits)),
     ("backlog.growing", Twins(backlog_growing)),
     ("serial", Twins(serial)),
@@ -42,15 +43,25 @@ fn hog_computing(health: Health) {
 }
 
 /// A blocking call in a task. The cure moves it to a thread that may block.
+async fn block(health: Health, time: Duration) {
+    match health {
+        Sick => sleep(time),
+        Cured => blocking::unblock(move || sleep(time)).await,
+    }
+}
+
 fn hog_asleep(health: Health) {
     let cluster = cluster(2);
-    finish(&cluster, 1, || async move {
-        match health {
-            Sick => sleep(HOLD),
-            Cured => blocking::unblock(|| sleep(HOLD)).await,
-        }
-    });
+    finish(&cluster, 1, || block(health, HOLD));
     sleep(REST);
+}
+
+/// Every task blocks, and none for long.
+fn hog_repeated(health: Health) {
+    let cluster = cluster(2);
+    while running() {
+        finish(&cluster, 1, || block(health, 100 * JOB));
+    }
 }
 
 /// So many tasks take turns that each waits 300 ms. The cure is fewer at a time.

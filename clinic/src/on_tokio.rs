@@ -14,6 +14,7 @@ use crate::work::{HOLD, JOB, REST, RUN, compute, cores, flood, running, trickle}
 pub const CASES: &[(&str, Case)] = &[
     ("hog.computing", Twins(|health| hog(health, || compute(HOLD)))),
     ("hog.asleep", Twins(|health| hog(health, || sleep(HOLD)))),
+    ("hog.repeated", Twins(hog_repeated)),
     ("hog.unlabelled", Twins(hog_unlabelled)),
     ("backlog.growing", Twins(backlog_growing)),
     // Without the flag, Tokio says nothing about its blocking pool.
@@ -39,6 +40,14 @@ fn hog(health: Health, call: fn()) {
     let tokio = Watched::hooked(2);
     tokio.finish(1, || label("GET /report", handler(health, call)));
     sleep(REST);
+}
+
+/// Every request blocks, and none for long.
+fn hog_repeated(health: Health) {
+    let tokio = Watched::new(Builder::new_multi_thread().worker_threads(2));
+    while running() {
+        tokio.finish(1, || label("GET /user", handler(health, || sleep(100 * JOB))));
+    }
 }
 
 /// With neither a label nor the hooks, all that shows is a worker that makes no progress.

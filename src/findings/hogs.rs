@@ -8,15 +8,15 @@ use std::sync::Arc;
 
 use super::streak::LINGER_NS;
 use super::symptom::{Excess, Symptom};
+use super::usage::Usage;
 use super::{MS, advice};
 use crate::stats::catalogue::Counter;
 use crate::stats::finding::{Finding, FindingKind, Measure};
 use crate::stats::frame::{Doing, FrameData, OsState, ProcessorData, Site, State};
-use crate::stats::values::Counters;
 
 const LONG_POLL_NS: u64 = 250 * MS;
-/// Higher, since a run of slow polls looks the same.
-const NO_PROGRESS_NS: u64 = 600 * MS;
+/// For a hold that may be a run of slow polls, or a wait for a CPU that the source cannot see.
+const DOUBTFUL_HOLD_NS: u64 = 600 * MS;
 /// What must be left of a hold once the waits for a CPU are taken off.
 const LEAST_OWN_NS: u64 = 75 * MS;
 /// A frame may be so late for no reason but a busy machine.
@@ -60,33 +60,7 @@ struct Row {
     is_held: bool,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Usage {
-    busy_ns: u64,
-    cpu_ns: Option<u64>,
-    wait_ns: u64,
-}
-
 impl Usage {
-    fn of(counters: &Counters) -> Self {
-        let or_zero = |counter| counters.get(counter).unwrap_or(0);
-        let (busy_ns, wait_ns) = (or_zero(Counter::TimeBusy), or_zero(Counter::OsWait));
-        Self { busy_ns, cpu_ns: counters.get(Counter::OsCpu), wait_ns }
-    }
-
-    fn since(self, was: Self) -> Self {
-        Self {
-            busy_ns: self.busy_ns.saturating_sub(was.busy_ns),
-            cpu_ns: self.cpu_ns.map(|ns| ns.saturating_sub(was.cpu_ns.unwrap_or(0))),
-            wait_ns: self.wait_ns.saturating_sub(was.wait_ns),
-        }
-    }
-
-    /// Busy time in which the thread neither ran nor could have.
-    fn asleep_ns(self) -> Option<u64> {
-        Some(self.busy_ns.saturating_sub(self.cpu_ns?).saturating_sub(self.wait_ns))
-    }
-
     /// Whether a hold this long was the work's own doing, and not the kernel's.
     fn explains(self, held_ns: u64) -> bool {
         held_ns.saturating_sub(self.wait_ns) >= LEAST_OWN_NS
@@ -112,6 +86,10 @@ impl Hogs {
         &self.findings
     }
 
+    pub(super) fn has(&self, site: Option<&Arc<str>>) -> bool {
+        self.findings.iter().any(|it| it.site.as_ref() == site)
+    }
+
     /// Gives back the findings that have ended.
     pub(super) fn observe(&mut self, frame: &FrameData) -> Vec<Finding> {
         if frame.rows_are_threads() {
@@ -127,7 +105,8 @@ impl Hogs {
             .zip(&rows)
             .filter_map(|(it, row)| lasting(&it.0, row, now_ns, crowding));
         let ended = long().filter_map(|site| self.ended(frame, &rows, site));
-        let holds = Vec::from_iter(lasting.chain(ended).filter(|it| !self.was_stopped(frame, it)));
+        let is_hog = |it: &Hold| it.ns >= it.threshold_ns(frame) && !self.was_stopped(frame, it);
+        let holds = Vec::from_iter(lasting.chain(ended).filter(is_hog));
 
         // The time between two frames that are far apart says nothing for a hog's going on.
         let seen_ns = holds.iter().map(|it| now_ns.saturating_sub(it.ns)).min().unwrap_or(now_ns);
@@ -261,8 +240,8 @@ fn manner(row: &ProcessorData) -> Manner {
 
 /// The hold that a processor is in.
 fn lasting<'a>(now: &'a ProcessorData, row: &Row, now_ns: u64, crowding: u64) -> Option<Hold<'a>> {
-    let ns = now.held_by_task_ns().filter(|&ns| ns >= threshold_ns(now.doing.is_some()))?;
-    if now.doing.is_none() && now.os_state.is_none() && ns / crowding < NO_PROGRESS_NS {
+    let ns = now.held_by_task_ns().filter(|&ns| ns >= LONG_POLL_NS)?;
+    if now.doing.is_none() && now.os_state.is_none() && ns / crowding < DOUBTFUL_HOLD_NS {
         return None;
     }
     let is_forking = row.sparked_ns > Some(now_ns.saturating_sub(ns.min(LONGEST_LEAF_NS)));
@@ -271,14 +250,19 @@ fn lasting<'a>(now: &'a ProcessorData, row: &Row, now_ns: u64, crowding: u64) ->
     (hold.manner == Manner::Asleep || is_its_own).then_some(hold)
 }
 
-fn threshold_ns(is_one_poll: bool) -> u64 {
-    if is_one_poll { LONG_POLL_NS } else { NO_PROGRESS_NS }
-}
-
 impl Hold<'_> {
+    fn is_one_poll(&self) -> bool {
+        self.row.is_none_or(|row| row.doing.is_some())
+    }
+
+    fn threshold_ns(&self, frame: &FrameData) -> u64 {
+        let sees_kernel =
+            frame.processors.iter().any(|it| it.0.counters.get(Counter::OsCpu).is_some());
+        if self.is_one_poll() && sees_kernel { LONG_POLL_NS } else { DOUBTFUL_HOLD_NS }
+    }
+
     fn symptom(&self, frame: &FrameData) -> Symptom {
-        let is_one_poll = self.row.is_none_or(|row| row.doing.is_some());
-        let threshold = threshold_ns(is_one_poll) as f64;
+        let threshold = self.threshold_ns(frame) as f64;
         let excess = Excess { value: self.ns as f64, threshold, unit: Measure::Nanoseconds };
         let manner = match self.manner {
             Manner::Computing => ", computing",
@@ -286,7 +270,7 @@ impl Hold<'_> {
             Manner::Unknown => "",
         };
         let id = self.row.map(|row| row.id);
-        let symptom = if is_one_poll {
+        let symptom = if self.is_one_poll() {
             let of = self.site.map(|site| format!(" of {site:.200}")).unwrap_or_default();
             let processor = id.map_or("a processor".into(), |id| format!("processor {id}"));
             let fact = format!("One poll{of} held {processor} for {{}}{manner}");

@@ -1,6 +1,6 @@
 //! Saying what is wrong, from frames alone. `docs/findings.md` has the kinds and their thresholds.
 //!
-//! A [`Tracker`] follows one source. It looks for [`hogs`] in every frame. For the other kinds it
+//! A [`Tracker`] follows one source. It looks for [`hogs`] in every frame. For all else it
 //! takes a [`reading`] about twice a second, and the [`rules`] judge the step between two of them.
 
 mod advice;
@@ -13,6 +13,7 @@ mod symptom;
 #[cfg(test)]
 mod tests;
 mod tracker;
+mod usage;
 
 pub use log::Log;
 pub use tracker::Tracker;

@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::MS;
+use super::rules::may_be_slow;
 use super::symptom::Excess;
+use super::usage::Usage;
 use crate::stats::catalogue::{Counter, Gauge};
 use crate::stats::finding::Measure;
-use crate::stats::frame::{FrameData, Process, State};
+use crate::stats::frame::{FrameData, Process, Site, State};
 use crate::stats::latency::Latency;
 use crate::stats::sparks::Fate;
 use crate::stats::values::{Counters, Gauges};
@@ -31,8 +33,9 @@ pub(super) struct Reading {
     pub(super) ready_wait: Option<Latency>,
     pub(super) gc_pause: Option<Latency>,
     making_ns: Option<u64>,
-    /// Each processor's busy and GC time. There are none where the rows are threads.
-    times: Vec<[u64; 2]>,
+    /// Each processor's. There are none where the rows are threads.
+    usages: Vec<Usage>,
+    pub(super) slow_sites: Vec<Site>,
     pub(super) ticks: Tally,
     pub(super) sparks: Tally,
     pub(super) overflows: Tally,
@@ -67,7 +70,6 @@ impl Reading {
             let high = (was.high * 0.5_f64.powf(ns / HALF_LIFE_NS)).max(length as f64);
             Queue { length, high, growth: (length as f64 - was.length as f64) * 1e9 / ns }
         };
-        let times = [Counter::TimeBusy, Counter::TimeGc];
         Self {
             ns: frame.elapsed_ns,
             is_start: false,
@@ -77,7 +79,8 @@ impl Reading {
             ready_wait: frame.latency.ready_wait.clone(),
             gc_pause: frame.latency.gc_pause.clone(),
             making_ns: frame.sparks.as_ref().map(|it| it.making_ns),
-            times: rows.map(|row| times.map(|it| row.0.counters.get(it).unwrap_or(0))).collect(),
+            usages: rows.map(|row| Usage::of(&row.0.counters)).collect(),
+            slow_sites: frame.sites.iter().filter(|it| may_be_slow(it)).cloned().collect(),
             ticks: frame.sites.iter().map(|it| (it.site.clone(), it.samples)).collect(),
             sparks: spark_sites()
                 .map(|it| {
@@ -169,16 +172,19 @@ impl Step<'_> {
 
     /// The number of a scheduler's processors.
     pub(super) fn processors(&self) -> usize {
-        self.after.times.len()
+        self.after.usages.len()
+    }
+
+    /// What each processor did in this step.
+    pub(super) fn usages(&self) -> impl Iterator<Item = Usage> {
+        let was = |row| self.before.usages.get(row).copied().unwrap_or_default();
+        self.after.usages.iter().enumerate().map(move |(row, now)| now.since(was(row)))
     }
 
     /// The position of the busiest processor, and its shares of busy and GC time. An idle one may
     /// be late to leave a collection, so only this one tells for how long the program stood still.
     pub(super) fn busiest(&self) -> Option<(usize, [f64; 2])> {
-        let rises = self.after.times.iter().enumerate().map(|(row, now)| {
-            let was = self.before.times.get(row).copied().unwrap_or_default();
-            ([0, 1].map(|kind| now[kind].saturating_sub(was[kind])), row)
-        });
+        let rises = self.usages().enumerate().map(|(row, it)| ([it.busy_ns, it.gc_ns], row));
         rises.max().map(|(times, row)| (row, times.map(|ns| (ns as f64 / self.ns()).min(1.0))))
     }
 

@@ -6,6 +6,7 @@ use super::rules::{OF_WHOLE_RUNS, RULES};
 use super::streak::{STEP_NS, Streak};
 use super::{Log, MS};
 use crate::stats::finding::Finding;
+use crate::stats::finding::FindingKind::Hog;
 use crate::stats::frame::FrameData;
 
 /// A source that is first seen at up to this age is judged from its start. What an older one did
@@ -66,6 +67,7 @@ impl Tracker {
             for (&(kind, rule), streak) in RULES.iter().zip(&mut self.streaks) {
                 let (solitude, is_found) = (self.solitude, streak.finding().is_some());
                 let symptom = rule(&Step { before, after: &after, frame, solitude, is_found });
+                let symptom = symptom.filter(|it| kind != Hog || !self.hogs.has(it.site.as_ref()));
                 ended.extend(streak.advance(kind, (before.ns, now_ns), symptom));
             }
             past.mark = after;

@@ -1,17 +1,20 @@
 //! The rules. Each is a pure function that says whether one step shows its fault.
 
 mod backlog;
+mod blocking;
 mod cpu;
 mod sparks;
 mod time;
 
+pub(super) use self::blocking::may_be_slow;
 use super::reading::Step;
 use super::symptom::Symptom;
 use crate::stats::finding::FindingKind::{self, *};
 
 type Rule = fn(&Step) -> Option<Symptom>;
 
-pub(super) const RULES: [(FindingKind, Rule); 7] = [
+pub(super) const RULES: [(FindingKind, Rule); 8] = [
+    (Hog, blocking::slow_polls),
     (Backlog, backlog::backlog),
     (Serial, time::serial),
     (SleepThrash, cpu::sleep_thrash),

@@ -115,6 +115,19 @@ impl Run<'_> {
                         (Some(Doing::Task), Some(spent_ms * MS), Some(value.into()));
                 }
             }
+            // One processor's worth of polls of so many ms each.
+            ("polls_ms", _) if spent_ms > 0 => {
+                let (polls, ns) = (spent_ms / number as u64, number as u64 * MS);
+                frame.sites.push(Site {
+                    site: "GET".into(),
+                    samples: spent_ms / 10,
+                    longest_run_ns: ns,
+                    timed_runs: Some(polls),
+                    timed_run_ns: Some(polls * ns),
+                    ..Site::default()
+                });
+            }
+            ("polls_ms", _) => {}
             _ if !is_now => {}
             ("cpus", _) => process.allowed_cpus = Some(value.into()),
             ("held", Some(row)) => {

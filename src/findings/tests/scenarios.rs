@@ -33,6 +33,7 @@ macro_rules! busy {
 /// The shape, the fault, its kind, and words of its message.
 #[rustfmt::skip]
 const FAULTS: &[(Shape, &str, &str, &str)] = &[
+    (CLUSTER, "0/state=running 0/time.busy_ns=1 polls_ms=100", "hog", "of GET held a processor for about 100ms, asleep"),
     (CLUSTER, busy!("*/os.cpu_ns=1 */tasks.runs=100 tasks.ready=50 wait_ms=250"), "backlog", "(threshold 200ms). Limit the tasks"),
     (CLUSTER, busy!("*/os.cpu_ns=1 */tasks.runs=100 tasks.ready=900"), "backlog", "With 900 in the queues"),
     (GHC, busy!("*/tasks.runs=50 wait_ms=400"), "backlog", "QSem"),
@@ -87,6 +88,10 @@ const SOUND: &[(Shape, &str)] = &[
     // Half loaded, and in bursts that the frames happen to see.
     (CLUSTER, "*/state=running */time.busy_ns=0.5 */os.cpu_ns=0.5"),
     (CLUSTER, "*/time.busy_ns=0.01 */os.cpu_ns=0.02 */tasks.runs=500 tasks.ready=900 wait_ms=5"),
+    // Slow polls that compute, that wait for a CPU, and that block for less than a slice.
+    (CLUSTER, busy!("*/os.cpu_ns=1 polls_ms=100")),
+    (CLUSTER, busy!("*/os.cpu_ns=0.2 */os.wait_ns=0.8 polls_ms=100")),
+    (CLUSTER, busy!("polls_ms=5")),
     // A poll whose thread gets no CPU, and a group that is throttled for the sake of others.
     (CLUSTER, "0/poll=GET 0/os=running 0/os.wait_ns=0.5"),
     (THREADS, "cpu=0.01 quota=2 throttled=3"),
@@ -144,6 +149,15 @@ fn without_proof_of_one_poll_a_worker_only_made_no_progress() {
         assert!(
             message.starts_with("Worker 1 made no progress for 1.00s") && !message.contains("poll")
         );
+    }
+}
+
+#[test]
+fn without_the_kernels_view_a_poll_must_be_longer() {
+    let phases = [(1010, ""), (400, "0/poll=GET 0/time.busy_ns=1"), (1000, "")];
+    for interval_ms in INTERVALS_MS {
+        assert_eq!(kinds(&run(CLUSTER, &phases).findings(interval_ms)), "hog");
+        assert_eq!(run(GHC, &phases).findings(interval_ms), []);
     }
 }
 
