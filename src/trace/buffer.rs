@@ -75,6 +75,7 @@ impl Buffer {
         debug_assert!(pushed.is_ok(), "one thread runs at a time, and its stop has a slot");
     }
 
+    #[inline(always)]
     pub(super) fn lose(&self, mark: &Mark) {
         // We are its only writer.
         self.dropped.store(self.dropped.load(Relaxed) + mark.events(), Relaxed);

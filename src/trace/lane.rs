@@ -104,7 +104,7 @@ impl Lane {
     }
 
     /// The same, at the time of the mark before.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add(&mut self, mark: Mark) {
         let ticks = self.stamp(self.latest);
         self.buffer.push(ticks, mark);

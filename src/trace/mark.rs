@@ -19,6 +19,8 @@ pub(crate) enum ThreadKind {
 
 /// See `Event` for those that are not explained here.
 #[derive(Debug)]
+// With a one-byte tag it is copied at odd offsets, and each load stalls on the stores before it.
+#[repr(u32)]
 pub(crate) enum Mark {
     Create {
         thread: u32,
@@ -106,6 +108,7 @@ pub(crate) enum Mark {
 
 impl Mark {
     /// How many events it stands for, when it is dropped.
+    #[inline(always)]
     pub(super) fn events(&self) -> u64 {
         match self {
             Self::Requeued { .. } => 0,
