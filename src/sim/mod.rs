@@ -8,6 +8,7 @@
 mod critical;
 mod engine;
 mod graph;
+mod limit;
 mod machine;
 mod outcome;
 mod prediction;
@@ -17,7 +18,8 @@ mod tests;
 mod witness;
 
 pub use graph::{Graph, GraphError};
+pub use limit::Limit;
 pub use machine::{Costs, Machine, Migration, Model, SparkPriority};
 pub use outcome::{ProcessorTotals, Statistics};
-pub use prediction::{Limit, PathPart, Prediction, Run, SparkSizes};
+pub use prediction::{PathPart, Prediction, Run, SparkSizes};
 pub use saving::{SaveError, save};

@@ -12,6 +12,22 @@ pub(super) struct Outcome {
     pub(super) processors: Vec<ProcessorTotals>,
 }
 
+impl Outcome {
+    pub(super) fn elapsed_ns(&self) -> u64 {
+        self.elapsed / 1000
+    }
+
+    /// The share of all the processors' time that this much work is.
+    pub(super) fn utilisation(&self, work_ns: u64) -> f64 {
+        (ratio(work_ns, self.elapsed_ns()) / self.processors.len() as f64).min(1.0)
+    }
+}
+
+/// It is finite, so that JSON can hold it.
+pub(super) fn ratio(one: u64, other: u64) -> f64 {
+    one as f64 / other.max(1) as f64
+}
+
 /// What one processor did.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct ProcessorTotals {
