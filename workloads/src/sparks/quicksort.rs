@@ -1,5 +1,7 @@
 //! Quicksort in place: halves that borrow mutably, after a partition that is serial.
 
+use std::sync::Mutex;
+
 use super::{Fork, Problem};
 use crate::plan::{Job, Setting, Workload};
 
@@ -25,19 +27,25 @@ pub(crate) const QUICKSORT: Workload = Workload {
 pub struct Quicksort {
     numbers: Vec<u32>,
     cutoff: usize,
+    /// Copies that are free to sort again. Faulting in a new one can take a tenth of a round.
+    spare: Mutex<Vec<Vec<u32>>>,
 }
 
 impl Problem for Quicksort {
     fn new(job: &Job) -> Self {
         let mut random = fastrand::Rng::with_seed(1);
         let numbers = (0..job.get(&N)).map(|_| random.u32(..)).collect();
-        Self { numbers, cutoff: job.get(&CUTOFF) as usize }
+        Self { numbers, cutoff: job.get(&CUTOFF) as usize, spare: Mutex::default() }
     }
 
     fn solve<F: Fork>(&self, scope: &mut F::Scope<'_>) -> u64 {
-        let mut numbers = self.numbers.clone();
+        let spare = || self.spare.lock().expect("nothing panics under this lock");
+        let mut numbers = spare().pop().unwrap_or_default();
+        numbers.clone_from(&self.numbers);
         sort::<F>(scope, &mut numbers, self.cutoff.max(1));
-        checksum(&numbers)
+        let answer = checksum(&numbers);
+        spare().push(numbers);
+        answer
     }
 
     fn expected(&self) -> u64 {
