@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::stats::catalogue::{Gauge, Metric};
 use crate::stats::frame::FrameData;
-use crate::stats::sparks::Sizes;
+use crate::stats::sparks::{Sizes, SparkProfile};
 use crate::stats::window::{Change, Window};
 
 /// Its size does not depend on the number of processors or sites.
@@ -16,7 +16,6 @@ pub(super) struct Mark {
     processor_ns: f64,
     levels: [Level; Gauge::ALL.len()],
     spark_sizes: Sizes,
-    making_ns: Option<u64>,
 }
 
 /// A gauge summed over time, so that its mean does not depend on the interval.
@@ -48,13 +47,16 @@ impl Mark {
                 // A process may be gone by the time that its last frame is read.
                 process: frame.process.clone().or_else(|| before?.frame.process.clone()),
                 latency: frame.latency.clone(),
+                sparks: frame
+                    .sparks
+                    .as_ref()
+                    .map(|it| SparkProfile { making_ns: it.making_ns, ..SparkProfile::default() }),
                 ..FrameData::empty(Arc::clone(&frame.source))
             },
             processor_ns: before.map_or(0.0, |it| it.processor_ns)
                 + processors as f64 * step_ns as f64,
             levels,
             spark_sizes: Sizes::sum(&Vec::from_iter(depths.map(|it| it.sizes.clone()))),
-            making_ns: frame.sparks.as_ref().map(|it| it.making_ns),
         }
     }
 
@@ -104,10 +106,6 @@ impl<'a> Stretch<'a> {
     pub(super) fn mean_spark_ns(&self) -> Option<f64> {
         let sparks = self.rise(|it| it.spark_sizes.sparks() as f64);
         ratio(self.rise(|it| it.spark_sizes.total_ns as f64), sparks)
-    }
-
-    pub(super) fn making_ns(&self) -> Option<u64> {
-        self.to.making_ns?.checked_sub(self.from.and_then(|it| it.making_ns).unwrap_or(0))
     }
 }
 

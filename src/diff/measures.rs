@@ -130,9 +130,7 @@ fn ratios(per_processor: bool) -> Vec<Measure> {
         Measure::new(Ratios, "process throttled", |it| it.window.throttled_share()),
         part("work stolen", &Change::STEALS, &[TasksRuns, SparksConverted]),
         part("runs migrated", &[TasksMigrations], &[TasksRuns]),
-        Measure::new(Ratios, "making sparks", |it| {
-            Some(share(it.making_ns(), it.change.work_ns())?.min(1.0))
-        }),
+        Measure::new(Ratios, "making sparks", |it| it.window.making_share()),
     ];
     for &counter in Counter::ALL.iter().filter(|it| it.unit() == Unit::Nanoseconds) {
         let name = counter.name().trim_end_matches("_ns");
