@@ -1,7 +1,7 @@
 //! What the `sparktop` binary needs beyond the library. It may change in any release, which is why
 //! the binary pins the library's version.
 
-pub use crate::daemon::{Daemon, History, store};
+pub use crate::daemon::{Daemon, LazyStore, store};
 pub use crate::export::gr::GrProfile;
 pub use crate::export::perfetto::PerfettoWriter;
 pub use crate::findings::{Log as FindingLog, Tracker};

@@ -10,8 +10,8 @@
 
 mod archive;
 mod collector;
-mod history;
 mod http;
+mod lazy_store;
 mod metrics;
 mod notes;
 mod roster;
@@ -28,8 +28,8 @@ use crossbeam_channel::Receiver;
 
 use self::archive::Archive;
 use self::collector::Collector;
-pub use self::history::History;
 use self::http::Page;
+pub use self::lazy_store::LazyStore;
 use self::notes::Notes;
 use self::roster::{Identity, Standing};
 use crate::sources::os::OsSampler;
@@ -47,7 +47,7 @@ impl Daemon {
     /// open files as far as it may.
     pub fn start(
         listener: TcpListener,
-        mut history: History,
+        mut history: LazyStore,
         interval: Duration,
     ) -> io::Result<Self> {
         let (notes, noted) = Notes::channel();

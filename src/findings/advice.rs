@@ -64,7 +64,7 @@ pub(super) fn spark_overflow(source: &Source) -> &'static str {
 pub(super) fn tiny_sparks(source: &Source) -> &'static str {
     match &*source.runtime {
         "ghc" => "Use sequential code below a cut-off, or spark chunks with parListChunk.",
-        _ => "Use sequential code below a cut-off; the Sparks tab gives the depth.",
+        _ => "Use sequential code below a cut-off; the Sparks tab says how far to raise it.",
     }
 }
 

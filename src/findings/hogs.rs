@@ -151,7 +151,9 @@ impl Hogs {
         let (now, none) = (&frame.processors[index].0, Row::default());
         let was = self.rows.get(index).unwrap_or(&none);
         let gap_ns = frame.elapsed_ns - self.before_ns.unwrap_or(0);
-        let sparks = now.counters.sum(Counter::SPARK_CALLS).unwrap_or(0);
+        // Old eventlogs tell only of the sparks that were run.
+        let made = now.counters.sum(Counter::SPARK_CALLS);
+        let sparks = made.or(now.counters.get(Counter::SparksConverted)).unwrap_or(0);
         let site = now.site.clone().filter(|_| now.doing == Some(Doing::Task));
         Row {
             usage: Usage::of(&now.counters),

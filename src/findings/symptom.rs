@@ -72,8 +72,8 @@ impl Finding {
     }
 
     pub(super) fn dated(mut self, source: &Source) -> Self {
-        let wall = |ns: u64| source.started_unix_ms?.checked_add(ns / super::MS);
-        (self.from_unix_ms, self.until_unix_ms) = (wall(self.from_ns), wall(self.until_ns));
+        self.from_unix_ms = source.unix_ms_at(self.from_ns);
+        self.until_unix_ms = source.unix_ms_at(self.until_ns);
         self
     }
 }

@@ -75,8 +75,7 @@ pub fn save<W: Write>(
     let mut out = open()?;
     out.write_all(&bytes)?;
 
-    let (lanes, elapsed_ns) =
-        ((0..count).map(|_| Lane::default()).collect(), outcome.elapsed / 1000);
+    let (lanes, elapsed_ns) = ((0..count).map(|_| Lane::default()).collect(), outcome.elapsed_ns());
     let counts_every_ns = (elapsed_ns / COUNTS_PER_RUN).max(1);
     let scribe = Scribe {
         graph,

@@ -85,6 +85,7 @@ const SOUND: &[(Shape, &str)] = &[
     (CLUSTER, busy!("0/held=install 1/held=spark */os=running */os.cpu_ns=1 */sparks.created=1e5 making=0.001")),
     (CLUSTER, busy!("0/poll=GET 1/held=wait */os=running */os.cpu_ns=1 */sparks.created=1e5 making=0.001")),
     (GHC, busy!("*/sparks.created=1e4 */time.gc_ns=0.1")),
+    (("ghc", "*/time.busy_ns=0 */sparks.converted=0"), busy!("0/poll=GET */sparks.converted=40")),
     // Half loaded, and in bursts that the frames happen to see.
     (CLUSTER, "*/state=running */time.busy_ns=0.5 */os.cpu_ns=0.5"),
     (CLUSTER, "*/time.busy_ns=0.01 */os.cpu_ns=0.02 */tasks.runs=500 tasks.ready=900 wait_ms=5"),

@@ -7,7 +7,7 @@ use crossbeam_channel::{after, never, select_biased};
 use signal_hook::consts::SIGXFSZ;
 use sparktop::tools::store::Store;
 use sparktop::tools::units::printable;
-use sparktop::tools::{Daemon, History, OsSampler};
+use sparktop::tools::{Daemon, LazyStore, OsSampler};
 
 use crate::cli::{self, Options};
 use crate::console::{Console, Event, TerminalEvent, stop_until_continued};
@@ -20,7 +20,7 @@ pub fn run(chosen: &cli::Daemon, options: &Options, console: &Console) -> Result
     let processes: Result<Vec<_>, _> = chosen.pid.iter().copied().map(OsSampler::open).collect();
     let processes = processes.map_err(|error| Error::Failed(error.to_string()))?;
     let dir = chosen.store.clone().unwrap_or_else(Store::default_dir);
-    let history = History::open(dir.clone(), chosen.retention.limits())
+    let history = LazyStore::open(dir.clone(), chosen.retention.limits())
         .map_err(|error| Error::Failed(error.to_string()))?;
     let cannot_listen =
         |error| Error::Failed(format!("cannot listen on {}: {error}", chosen.listen));

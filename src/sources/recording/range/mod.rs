@@ -128,6 +128,6 @@ fn instant(unix_ms: u64) -> Timestamp {
 impl FrameData {
     /// The wall-clock time at which it was made, if its source says when it started.
     pub fn unix_ms(&self) -> Option<u64> {
-        self.source.started_unix_ms?.checked_add(self.elapsed_ns / 1_000_000)
+        self.source.unix_ms_at(self.elapsed_ns)
     }
 }

@@ -35,7 +35,7 @@ pub fn table<'a>(scene: &'a Scene, title: &'a str) -> Table<'a, SiteChange<'a>> 
         time("mean run", |row| row.mean_run_ns).only_if(is_timed).ranked(1),
         time("mean wait", |row| row.mean_wait_ns).only_if(times(LatencyKind::ReadyWait)).ranked(2),
         time("longest", |row| Some(row.site.longest_run_ns)),
-        Column::tinted_number("holds", RED, holding).ranked(3),
+        Column::tinted_number("holding", RED, holding).ranked(3),
     ];
     Table { title, columns, rows: scene.window.sites() }
 }

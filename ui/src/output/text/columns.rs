@@ -2,7 +2,7 @@
 
 use sparktop::tools::Counter::{self, *};
 use sparktop::tools::units::{self, or_absent, percent};
-use sparktop::tools::{Change, Gauge, LatencyKind, Route, Shape, Window};
+use sparktop::tools::{Change, Fate, Gauge, LatencyKind, Route, Shape, Window};
 
 /// A title, a width, whether a source has it, and how to fill it. No cell holds a space, so that
 /// `awk` can split lines.
@@ -62,7 +62,9 @@ const SPARE: &[Column] = &[
     rate!("forced/s", [OsSwitchesForced]),
     rate!("migrations/s", [OsMigrations]),
     rate!("converted/s", [SparksConverted]),
-    rate!("fizzled/s", [SparksFizzled]),
+    ("fizzled/s", 9, |it| it.total.counts(&[SparksFizzled]), |_, change| {
+        or_absent(change.fate_rate(Fate::Fizzled), units::rate)
+    }),
 ];
 
 #[rustfmt::skip]

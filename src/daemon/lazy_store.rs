@@ -7,13 +7,13 @@ use super::store::{Limits, Store, StoreError};
 use crate::stats::frame::Frame;
 
 /// Where a daemon keeps frames.
-pub struct History {
+pub struct LazyStore {
     dir: PathBuf,
     limits: Limits,
     store: Option<Store>,
 }
 
-impl History {
+impl LazyStore {
     /// Opens the store. If only room is lacking, each frame tries again.
     pub fn open(dir: PathBuf, limits: Limits) -> Result<Self, StoreError> {
         let store = match Store::open(&dir, limits) {
