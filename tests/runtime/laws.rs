@@ -1,5 +1,4 @@
-//! The laws of the counters, on random programs. The seed is fixed, unless `PROPTEST_RNG_SEED`
-//! gives another.
+//! The laws of the counters, on random programs.
 
 use std::cell::Cell;
 use std::pin::Pin;
@@ -7,7 +6,6 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::Value;
 use sparktop::{Cluster, Frame};
 
@@ -16,13 +14,8 @@ use crate::common::*;
 const PUSHES: [&str; 3] = ["push.local", "push.share", "push.extern"];
 const POPS: [&str; 4] = ["pop.local", "pop.help", "pop.steal", "pop.search"];
 
-pub fn seeded(cases: u32) -> ProptestConfig {
-    let mut config = ProptestConfig { cases, failure_persistence: None, ..Default::default() };
-    if config.rng_seed == RngSeed::Random {
-        config.rng_seed = RngSeed::Fixed(0x5BA2_C70B);
-    }
-    config.max_shrink_iters = 50;
-    config
+pub fn with_cases(cases: u32) -> ProptestConfig {
+    ProptestConfig { cases, failure_persistence: None, max_shrink_iters: 50, ..Default::default() }
 }
 
 fn number(value: &Value) -> u64 {
@@ -255,7 +248,7 @@ impl Truth {
 }
 
 proptest! {
-    #![proptest_config(seeded(64))]
+    #![proptest_config(with_cases(64))]
 
     #[test]
     fn the_laws_hold_on_random_programs(

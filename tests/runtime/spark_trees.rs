@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use sparktop::{Thunk, join};
 
 use crate::common::*;
-use crate::laws::{assert_balanced, assert_lawful, quiet_frame, seeded};
+use crate::laws::{assert_balanced, assert_lawful, quiet_frame, with_cases};
 
 #[derive(Clone, Debug)]
 enum Tree {
@@ -105,7 +105,7 @@ fn parallel(tree: &Tree, calls: &Tally) -> u64 {
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(with_cases(200))]
 
     #[test]
     fn random_trees_give_their_sequential_results(
