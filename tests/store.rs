@@ -2,12 +2,12 @@
 
 #![cfg(feature = "tools")]
 
-use std::io::{BufRead, BufReader, ErrorKind};
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::{env, fs, iter, thread};
+use std::{env, iter, thread};
 
 use sparktop::Frame;
 use sparktop::tools::recording::Period;
@@ -80,6 +80,9 @@ fn history_expires_while_no_frames_come() {
 #[cfg(target_os = "linux")]
 #[ignore = "mounts a small file system, which takes root"]
 fn a_full_disk_loses_only_the_frames_that_it_refuses() {
+    use std::fs;
+    use std::io::ErrorKind;
+
     const INSIDE: &str = "SPARKTOP_TEST_SMALL_DISK";
     let Some(disk) = env::var_os(INSIDE).map(std::path::PathBuf::from) else {
         // The mount goes with its namespace, however the test ends.
