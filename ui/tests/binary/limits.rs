@@ -41,7 +41,7 @@ fn a_frame_past_a_limit_is_refused() {
     for (rest, wanted) in [
         (format!("\"x\":{}", "[".repeat(1 << 20)), "64 levels of nesting"),
         (list("processors", "{}", 1 << 20), "16384 processors"),
-        (list("sites", "{}", 1 << 20), "65536 sites"),
+        (list("sites", "{}", 1 << 20), "65536 entries in a list"),
         (format!(r#""latency":{{"run":{{"hdr":"{}"}}}}"#, "A".repeat(2 << 20)), "for a histogram"),
     ] {
         assert_refused(&capped("report -", [frame(0, &rest)].into_iter()), wanted);
