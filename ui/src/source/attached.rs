@@ -1,7 +1,8 @@
 //! Another program's cluster, through its socket.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, bounded, unbounded};
@@ -9,7 +10,7 @@ use sparktop::Frame;
 use sparktop::tools::{Connection, ProcessProbe, Program};
 
 use super::known::{Known, PATIENCE, PULSE, Told};
-use super::{Ending, News, Source, Update};
+use super::{Ending, News, Source, Update, lock};
 use crate::console::spawn;
 use crate::error::Error;
 
@@ -18,10 +19,6 @@ pub struct Attached {
     known: Arc<Mutex<Known>>,
     news: Receiver<News>,
     intervals: Sender<Duration>,
-}
-
-fn lock(known: &Mutex<Known>) -> MutexGuard<'_, Known> {
-    known.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Attached {
@@ -36,8 +33,13 @@ impl Attached {
             };
             return Err(Error::Failed(format!("process {} {why}", pid.unwrap_or_default())));
         };
-        let connection =
-            Connection::open(&socket).map_err(Error::cannot("connect to the program"))?;
+        // The search has hung up, since every viewer costs its program a frame per interval.
+        let connection = Connection::open(&socket).map_err(|error| match error.kind() {
+            ErrorKind::NotFound | ErrorKind::ConnectionRefused => {
+                Error::Failed(format!("`{}` has ended since it was found", frame.source.name))
+            }
+            _ => Error::cannot("connect to the program")(error),
+        })?;
         let known = Arc::new(Mutex::new(Known::new(frame, pid)));
         let ((tell, news), (intervals, asked)) = (bounded(16), unbounded());
         let listener = Listener {

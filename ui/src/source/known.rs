@@ -55,7 +55,6 @@ impl Known {
 
     pub fn lapse(&mut self, interval: Duration) -> Option<Lapse> {
         let age = self.heard.elapsed();
-        let interval = interval.max(Duration::from_nanos(self.latest.interval_ns));
         // A source may have a pace of its own.
         let interval = interval.max(Duration::from_nanos(self.latest.interval_ns));
         let cause = match self.broken {

@@ -6,7 +6,7 @@ mod run;
 mod sampled;
 mod workload;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use attached::Attached;
@@ -110,4 +110,9 @@ pub struct Ending {
     /// A signal has asked for this end, so slow readers are not waited for.
     pub is_urgent: bool,
     pub failure: Option<Error>,
+}
+
+/// A panic in another thread is no reason to lose the last frame.
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

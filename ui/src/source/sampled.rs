@@ -1,6 +1,6 @@
 //! A process that publishes nothing, as the kernel sees it.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
@@ -8,7 +8,7 @@ use sparktop::Frame;
 use sparktop::tools::OsSampler;
 
 use super::known::{PULSE, Told};
-use super::{Cause, Ending, Lapse, News, Source, Update};
+use super::{Cause, Ending, Lapse, News, Source, Update, lock};
 use crate::console::spawn;
 use crate::error::Error;
 
@@ -22,10 +22,6 @@ pub struct Sampled {
 struct Process {
     sampler: OsSampler,
     last: Option<Arc<Frame>>,
-}
-
-fn lock(process: &Mutex<Process>) -> MutexGuard<'_, Process> {
-    process.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Process {

@@ -1,6 +1,6 @@
 //! A built-in workload on a cluster in this process.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use sparktop::tools::ProcessProbe;
 use sparktop::{Cluster, Frame, Subscription};
 use sparktop_workloads::{Control, Outcome, Plan};
 
-use super::{Caption, Ending, News, Source, Update};
+use super::{Caption, Ending, News, Source, Update, lock};
 use crate::cli::Options;
 use crate::console::spawn;
 use crate::error::Error;
@@ -105,7 +105,7 @@ struct Annotator {
 
 impl Annotator {
     fn update(&self, mut frame: Frame) -> Update {
-        frame.process = self.probe.lock().unwrap_or_else(PoisonError::into_inner).read();
+        frame.process = lock(&self.probe).read();
         let caption = self.control.stage().map(|stage| Caption {
             title: stage.name.to_owned(),
             step: stage.step,

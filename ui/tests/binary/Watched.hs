@@ -20,9 +20,7 @@ step "flood" = do
   takeMVar done
 step "wait" = void isEOF
 step "variable" = lookupEnv "GHCRTS" >>= hPrint stderr
--- Until a new pipe has taken over the path of ours, the next program to start would share it.
-step "apart" = callCommand "while ls -l /proc/$PPID/fd | grep -q '/eventlog$'; do :; done"
-step ('!' : program) = step "apart" >> callProcess program ["apart", "sparks"]
+step ('!' : program) = callProcess program ["sparks"]
 step word = hPutStrLn stderr word
 
 main :: IO ()

@@ -5,10 +5,10 @@ use std::os::unix::net::UnixListener;
 use std::path::Path;
 
 use rustix::process::Signal;
-use serde_json::Value;
 use tempfile::tempdir;
 
 use crate::piped::{Ended, Piped, command};
+use crate::running::frames;
 use crate::terminal::{self, Terminal};
 use crate::{IDLE, SUMMARY, send, wait_for_text};
 
@@ -26,10 +26,6 @@ fn program(folder: &Path) -> (Piped, u32) {
     wait_for_text("\n", 1, || program.stdout.text());
     let pid = program.child.id();
     (program, pid)
-}
-
-fn objects(text: &str) -> Vec<Value> {
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 fn in_terminal(folder: &Path, arguments: &str) -> Terminal {
@@ -51,7 +47,7 @@ fn list_shows_live_and_stopped_programs_and_clears_dead_ones() {
     wait_for_text("(stopped)", 1, || {
         std::fs::read_to_string(format!("/proc/{stopped}/status")).unwrap()
     });
-    let listed = objects(&run(folder.path(), "list --format json").stdout);
+    let listed = frames(&run(folder.path(), "list --format json").stdout);
     let name_of = |pid: u32| listed.iter().find(|it| it["pid"] == pid).unwrap()["name"].as_str();
     assert_eq!((listed.len(), name_of(live), name_of(stopped)), (2, Some("bursty"), None));
     assert_eq!(folder.path().read_dir().unwrap().count(), 2);
@@ -67,8 +63,7 @@ fn attach_takes_a_name_a_pid_or_an_id_and_lists_the_candidates() {
     let attach = |folder: &Path, target: &str| {
         run(folder, &format!("attach {target} --duration 10ms --format json"))
     };
-    let watched =
-        |ended: Ended| objects(&ended.stdout).pop().unwrap_or_else(|| panic!("{ended:?}"));
+    let watched = |ended: Ended| frames(&ended.stdout).pop().unwrap_or_else(|| panic!("{ended:?}"));
     let by_name = watched(attach(folder.path(), "bursty"));
     assert!(by_name["last"] == true && by_name["process"]["rss_bytes"].as_u64() > Some(0));
 
@@ -95,7 +90,7 @@ fn the_stream_ends_with_one_last_frame_whether_the_program_ends_or_is_killed() {
         wait_for_text("\"interval_ns\":20000000", 2, || viewer.stdout.text());
         send(pid, signal);
         let ended = viewer.end();
-        let frames = objects(&ended.stdout);
+        let frames = frames(&ended.stdout);
         assert_eq!(frames.iter().position(|frame| frame["last"] == true), Some(frames.len() - 1));
         assert_eq!((ended.status, ended.stderr.matches(SUMMARY).count()), (Some(0), 1));
         assert_eq!(ended.stderr.contains("no last frame"), signal == Signal::KILL, "{ended:?}");
@@ -134,6 +129,20 @@ fn a_program_that_falls_silent_is_marked() {
         std::mem::forget(listener);
     });
     in_terminal(folder.path(), "attach bursty").wait_for("NO DATA, ");
+}
+
+#[test]
+fn a_program_that_ends_just_after_it_is_found_is_said_to_have_ended() {
+    let folder = tempdir().unwrap();
+    let frame = program(folder.path()).0.stdout.text().lines().next().unwrap().to_owned();
+    let socket = folder.path().join("1-0000000a.sock");
+    let listener = UnixListener::bind(&socket).unwrap();
+    let viewer = start(folder.path(), "attach bursty");
+    let mut stream = listener.accept().unwrap().0;
+    std::fs::remove_file(socket).unwrap();
+    writeln!(stream, "{frame}").unwrap();
+    let ended = viewer.end();
+    assert!(ended.status == Some(1) && ended.stderr.contains("`bursty` has ended"), "{ended:?}");
 }
 
 #[test]

@@ -9,8 +9,9 @@ use rustix::process::Signal;
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
 
-use crate::piped::{Piped, command};
-use crate::{SUMMARY, send, terminal, wait_for_text};
+use crate::piped::{Ended, Piped};
+use crate::running::{command, frames_of, in_terminal};
+use crate::{SUMMARY, send, wait_for_text};
 
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/binary/watched.go");
 /// A shell function that writes a line of the trace, for the time given.
@@ -21,11 +22,6 @@ fn script(script: &str) -> Command {
     let mut command = command("run --runtime go --format json -- /bin/sh -c");
     command.arg(format!("{TRACE}; {script}")).stdin(Stdio::piped());
     command
-}
-
-fn go_frames(stdout: &str) -> Vec<Value> {
-    let frames = stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    frames.filter(|it| it["source"]["runtime"] == "go").collect()
 }
 
 #[test]
@@ -40,7 +36,7 @@ fn the_trace_is_taken_out_and_a_prompt_is_not_held() {
     let ended = run.end();
     let own = format!("gctrace=0,schedtrace=250\nname? SCHED 12\nbye{SUMMARY}");
     assert!(ended.stderr.starts_with(&own) && ended.status == Some(7), "{ended:?}");
-    let last = go_frames(&ended.stdout).pop().unwrap();
+    let last = frames_of("go", &ended.stdout).pop().unwrap();
     assert!(last["last"] == true && last["elapsed_ns"] == 250_000_000, "{last}");
     assert_eq!(last["gauges"]["tasks.ready"], 8);
 }
@@ -50,7 +46,7 @@ fn a_trace_that_the_user_asked_for_stays_theirs() {
     let mut command = script("echo $GODEBUG >&2; trace 0");
     let ended = Piped::start(command.env("GODEBUG", "schedtrace=900")).end();
     assert!(ended.stderr.starts_with("schedtrace=900\nSCHED 0ms: "), "{ended:?}");
-    assert_eq!(go_frames(&ended.stdout)[0]["interval_ns"], 900_000_000);
+    assert_eq!(frames_of("go", &ended.stdout)[0]["interval_ns"], 900_000_000);
 }
 
 #[test]
@@ -78,9 +74,8 @@ fn a_process_that_outlives_the_run_keeps_its_stderr() {
 
 #[test]
 fn the_dashboard_keeps_the_programs_stderr_for_afterwards() {
-    let mut command = terminal::command("run --runtime go -- /bin/sh -c \"$SCRIPT\"");
-    command.env("SCRIPT", format!("{TRACE}; trace 0; echo own words >&2; trace 250"));
-    let mut terminal = terminal::Terminal::start(command);
+    let script = format!("{TRACE}; trace 0; echo own words >&2; trace 250");
+    let mut terminal = in_terminal("--runtime go", &script);
     terminal.wait_for("exited with status 0");
     terminal.type_in("q");
     assert_eq!(terminal.end(), 0);
@@ -104,12 +99,12 @@ fn built() -> TempDir {
 }
 
 /// Runs the program until a few frames have shown its three processors.
-fn watch(command: &mut Command, folder: &Path) -> (crate::piped::Ended, Vec<Value>) {
+fn watch(command: &mut Command, folder: &Path) -> (Ended, Vec<Value>) {
     let mut run = Piped::start(with_go(command, folder).stdin(Stdio::piped()));
     wait_for_text("{\"id\":2,\"state\"", 4, || run.stdout.text());
     drop(run.child.stdin.take());
     let ended = run.end();
-    let frames = go_frames(&ended.stdout);
+    let frames = frames_of("go", &ended.stdout);
     (ended, frames)
 }
 

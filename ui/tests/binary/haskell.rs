@@ -11,7 +11,8 @@ use serde_json::Value;
 use sparktop::tools::ghc::{GhcBinary, RtsOptions};
 use tempfile::{TempDir, tempdir};
 
-use crate::piped::{Ended, Piped, command, run};
+use crate::piped::{Ended, Piped, run};
+use crate::running::{command, frames_of, ready_pid, under_run};
 use crate::{BINARY, eventually, send, wait_for_text};
 
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/binary/Watched.hs");
@@ -48,13 +49,8 @@ fn watch(arguments: &str) -> (Command, TempDir) {
     (command, folder)
 }
 
-fn frames(ended: &Ended, runtime: &str) -> Vec<Value> {
-    let frames = ended.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    frames.filter(|it| it["source"]["runtime"] == runtime).collect()
-}
-
 fn last_frames(ended: &Ended) -> Vec<Value> {
-    frames(ended, "ghc").into_iter().filter(|it| it["last"] == true).collect()
+    frames_of("ghc", &ended.stdout).into_iter().filter(|it| it["last"] == true).collect()
 }
 
 fn wait_until_tidy(folder: &TempDir) {
@@ -71,8 +67,41 @@ fn a_wrapper_gets_the_users_options_and_ours_and_may_write_anything() {
     let ended = Piped::start(command.env("GHCRTS", "-N2").env("TMPDIR", folder.path())).end();
     assert!(ended.stderr.starts_with("3 -N2 -l\n") && ended.status == Some(7), "{ended:?}");
     assert!(ended.stderr.contains("it is not an eventlog"), "{ended:?}");
-    assert!(run("run --runtime ghc /bin/true").stderr.contains("no eventlog came"));
+    let silent = Piped::start(&mut under_run("--runtime ghc", "true")).end();
+    assert!(silent.stderr.contains("no eventlog came"), "{silent:?}");
     assert_eq!(GhcBinary::inspect(Path::new(BINARY)), None);
+}
+
+/// Runs `script` while the drain gets no CPU, until it has opened the path so many times and sleeps.
+/// Its `log` does to the path what GHC does.
+fn with_a_late_drain(script: &str, opened: usize) -> Ended {
+    let log = "log() { { echo opened >&2; echo junk >&3; } 3<>${GHCRTS#*-ol}; }";
+    let script = format!("{log}; echo ready as $$.; read line; {script}");
+    let mut watched = Piped::start(under_run("--runtime ghc", &script).stdin(Stdio::piped()));
+    let shell = ready_pid(|| watched.stdout.text());
+    let status = |pid: u32| fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+    let marks = ["Name:\tghc-drain\n".to_owned(), format!("PPid:\t{}\n", watched.child.id())];
+    let pids = fs::read_dir("/proc").unwrap().flatten();
+    let mut pids = pids.filter_map(|it| it.file_name().to_str()?.parse().ok());
+    let drain = pids.find(|&pid| marks.iter().all(|mark| status(pid).contains(mark))).unwrap();
+    send(drain, Signal::STOP);
+    for thread in fs::read_dir(format!("/proc/{drain}/task")).unwrap().flatten() {
+        wait_for_text("(stopped)", 1, || fs::read_to_string(thread.path().join("status")).unwrap());
+    }
+    drop(watched.child.stdin.take());
+    wait_for_text("opened", opened, || watched.stderr.text());
+    wait_for_text("(sleeping)", 1, || status(shell));
+    send(drain, Signal::CONT);
+    watched.end()
+}
+
+#[test]
+fn programs_in_turn_never_share_a_pipe_and_those_at_one_instant_are_named() {
+    let in_turn = with_a_late_drain("log; log; log", 1);
+    assert_eq!(in_turn.stderr.matches("no whole log came").count(), 3, "{in_turn:?}");
+    let at_once = with_a_late_drain("log & log & wait", 2);
+    assert!(at_once.stderr.contains("started at the same instant"), "{at_once:?}");
+    assert!(at_once.status == Some(0) && !at_once.stderr.contains("whole log"), "{at_once:?}");
 }
 
 #[test]
@@ -99,7 +128,7 @@ fn frames_come_while_it_runs_and_the_last_is_that_of_the_whole_log() {
     drop(watched.child.stdin.take());
     let ended = watched.end();
     assert!(ended.stderr.starts_with("Just \"-N2 -s") && ended.status == Some(0), "{ended:?}");
-    let frames = frames(&ended, "ghc");
+    let frames = frames_of("ghc", &ended.stdout);
     for pair in frames.windows(2) {
         assert_eq!(pair[0]["source"], pair[1]["source"]);
         assert!(pair[0]["elapsed_ns"].as_u64() <= pair[1]["elapsed_ns"].as_u64());
@@ -133,7 +162,7 @@ fn a_program_that_cannot_log_runs_once_and_unharmed_with_a_hint() {
         let ended = Piped::start(&mut command).end();
         let own = format!("Nothing\n{FIB}{}", crate::SUMMARY);
         assert!(ended.stderr.starts_with(&own) && ended.stderr.contains(hint), "{ended:?}");
-        assert!(ended.status == Some(0) && !frames(&ended, "os").is_empty(), "{ended:?}");
+        assert!(ended.status == Some(0) && !frames_of("os", &ended.stdout).is_empty(), "{ended:?}");
     }
 }
 

@@ -6,19 +6,15 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use rustix::process::Signal;
-use serde_json::Value;
 
 use crate::piped::{Ended, Piped, command, run};
+use crate::running::frames;
 use crate::{BINARY, ENDING_SIGNALS, IDLE, SUMMARY, send, wait_for_text};
 
 fn idle_json() -> Piped {
     let running = Piped::start(&mut command(&format!("{IDLE} --format json")));
     wait_for_text("\n", 1, || running.stdout.text());
     running
-}
-
-fn frames(ended: &Ended) -> Vec<Value> {
-    ended.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 fn closed_pipe() -> PipeWriter {
@@ -37,7 +33,7 @@ fn assert_ended_well(ended: &Ended, summaries: usize) {
 
 #[track_caller]
 fn assert_only_the_final_frame_is_last(ended: &Ended) {
-    let frames = frames(ended);
+    let frames = frames(&ended.stdout);
     assert_eq!(frames.iter().position(|frame| frame["last"] == true), Some(frames.len() - 1));
     assert!(frames.is_sorted_by(|one, next| one["seq"].as_u64() < next["seq"].as_u64()));
 }
@@ -48,7 +44,7 @@ fn the_end_of_a_workload_gives_the_last_frame_and_the_summary() {
     let ended = Piped::start(command(arguments).env("SPARKTOP_SUMMARY", "1")).end();
     assert_ended_well(&ended, 1);
     assert_only_the_final_frame_is_last(&ended);
-    let last = frames(&ended).pop().unwrap();
+    let last = frames(&ended.stdout).pop().unwrap();
     assert_eq!(last["source"]["name"], "bursty");
     assert_eq!(last["total"]["tasks.completed"], 14);
     assert_eq!(last["processors"].as_array().unwrap().len(), 3);
@@ -60,7 +56,7 @@ fn a_duration_ends_the_run() {
     let ended = run(&format!("{IDLE} --format json --duration 0.2"));
     assert_ended_well(&ended, 1);
     assert_only_the_final_frame_is_last(&ended);
-    assert!(frames(&ended).pop().unwrap()["elapsed_ns"].as_u64() >= Some(200_000_000));
+    assert!(frames(&ended.stdout).pop().unwrap()["elapsed_ns"].as_u64() >= Some(200_000_000));
 }
 
 #[test]

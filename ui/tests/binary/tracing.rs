@@ -9,7 +9,8 @@ use sparktop_workloads::WORKLOADS;
 use tempfile::tempdir;
 
 use crate::BINARY;
-use crate::piped::{Ended, Piped, command};
+use crate::piped::{Ended, Piped};
+use crate::running::command;
 
 pub fn run_in(folder: &Path, arguments: &str) -> Ended {
     Piped::start(command(arguments).current_dir(folder)).end()

@@ -8,6 +8,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, getpgid, getpgrp, kill
 use signal_hook::low_level::signal_name;
 use sparktop::tools::{job_members, next_to_end};
 
+use super::witness::Witness;
 use crate::console::{Signalled, ignores, spawn};
 use crate::error::Error;
 
@@ -58,6 +59,9 @@ pub struct Child {
     exit: Option<Exit>,
     /// The latest signal that it got by us or with us.
     signalled: Option<Signalled>,
+    /// Whether that one went to the whole job without us.
+    has_reached_job: bool,
+    witness: Option<Witness>,
     /// How many of [`ENDING`] have been sent, and when the next is due.
     asked: Option<(usize, Instant)>,
 }
@@ -74,7 +78,15 @@ impl Child {
             Error::Failed(format!("cannot start `{}`: {error}", command.get_program().display()))
         })?;
         let pid = Pid::from_child(&process);
-        let child = Self { process, group: getpgrp(), exit: None, signalled: None, asked: None };
+        let child = Self {
+            process,
+            group: getpgrp(),
+            exit: None,
+            signalled: None,
+            has_reached_job: false,
+            witness: Witness::start(),
+            asked: None,
+        };
         spawn("child", move || on_exit(wait_for(pid)))?;
         Ok(child)
     }
@@ -90,8 +102,11 @@ impl Child {
     /// A signal goes to the child alone, which may have its own way of telling its children.
     pub fn pass(&mut self, mut signalled: Signalled) {
         self.group = getpgid(Some(self.pid())).unwrap_or(self.group);
-        signalled.from_keyboard &= self.group == getpgrp();
-        match (self.exit, signalled.from_keyboard) {
+        let is_seen = self.witness.as_mut().is_some_and(|it| it.has_seen(signalled.signal));
+        let is_with_us = self.group == getpgrp();
+        signalled.from_keyboard &= is_with_us;
+        self.has_reached_job = signalled.from_keyboard || is_seen && is_with_us;
+        match (self.exit, self.has_reached_job) {
             (_, true) => {}
             (Some(_), false) => self.signal_the_job(signalled.signal),
             (None, false) => _ = kill_process(self.pid(), signalled.signal),
@@ -114,16 +129,21 @@ impl Child {
         &ENDING[..self.asked.map_or(0, |(sent, _)| sent)]
     }
 
+    fn job(&self) -> Vec<Pid> {
+        let witness = self.witness.as_ref().map(|it| it.pid);
+        job_members(self.group).into_iter().filter(|&pid| Some(pid) != witness).collect()
+    }
+
     fn signal_the_job(&self, signal: Signal) {
-        let others = job_members(self.group).into_iter().filter(|&pid| pid != self.pid());
+        let others = self.job().into_iter().filter(|&pid| pid != self.pid());
         [self.pid()].into_iter().chain(others).for_each(|pid| _ = kill_process(pid, signal));
     }
 
     pub fn has_exited(&mut self, exit: Exit) {
         self.exit = Some(exit);
         // Then it was no more than a wrapper, which told its children nothing.
-        if let Some(Signalled { signal, from_keyboard: false }) = self.fatal_signal() {
-            self.signal_the_job(signal);
+        if let Some(fatal) = self.fatal_signal().filter(|_| !self.has_reached_job) {
+            self.signal_the_job(fatal.signal);
         }
     }
 
@@ -133,7 +153,7 @@ impl Child {
     }
 
     pub fn has_job(&self) -> bool {
-        self.exit.is_none() || !job_members(self.group).is_empty()
+        self.exit.is_none() || !self.job().is_empty()
     }
 
     /// Whether there is nothing more to wait for. If its time to end has run out, it is asked again.
@@ -145,7 +165,7 @@ impl Child {
             }
             (Some(_), _) => !self.has_job(),
             (None, Some(Signalled { signal, .. })) => {
-                job_members(self.group).into_iter().all(|pid| ignores(pid, signal.as_raw()))
+                self.job().into_iter().all(|pid| ignores(pid, signal.as_raw()))
             }
             (None, None) => self.exit.is_some(),
         }

@@ -13,8 +13,10 @@ use super::links::Links;
 use crate::source::known::PULSE;
 
 /// Makes sure that what is meant for the program or for sparktop does not end this process before
-/// them. Gives the socket to sparktop, which is stdout.
-pub fn detach() -> io::Result<UnixStream> {
+/// them. Under its own `name`, `pkill -9 sparktop` misses it too. Gives the socket to sparktop,
+/// which is stdout.
+pub fn detach(name: &str) -> io::Result<UnixStream> {
+    let _ = std::fs::write("/proc/self/comm", name);
     let _ = rustix::process::setsid();
     for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ] {
         signal_hook::flag::register(signal, Arc::default())?;

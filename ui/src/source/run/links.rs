@@ -12,6 +12,7 @@ use sparktop::Frame;
 use sparktop::tools::{Connection, ConnectionError, KeepOpen, Rendezvous};
 
 use super::super::known::PULSE;
+use super::leftovers::claim_and_sweep;
 use crate::console::spawn;
 use crate::error::Error;
 
@@ -62,11 +63,11 @@ impl Links {
         let (socket, (tell, heard)) = (rendezvous.socket(), bounded(16));
         let links =
             Self { heard, open: Some((open, tell.clone())), ids: Arc::default(), held: Vec::new() };
-        let ids = Arc::clone(&links.ids);
+        let (ids, claim) = (Arc::clone(&links.ids), claim_and_sweep(&socket));
         spawn("rendezvous", move || {
             accept(&rendezvous, &ids, &tell);
             // Its folder must be gone by the time that `tell` disconnects.
-            drop(rendezvous);
+            drop((claim, rendezvous));
         })?;
         Ok((links, socket))
     }

@@ -8,11 +8,13 @@ mod fallback;
 mod ghc;
 mod go;
 mod helper;
+mod leftovers;
 mod links;
 mod program;
 mod roster;
 mod supervisor;
 mod transcript;
+mod witness;
 
 use std::io::{self, IsTerminal};
 use std::os::fd::OwnedFd;
@@ -28,7 +30,6 @@ use sparktop::tools::{Rendezvous, TRACE_VARIABLE, deny_terminal};
 
 use self::child::Child;
 use self::fallback::Fallback;
-use self::go::{Plan, Tracing};
 use self::links::Links;
 use self::roster::Roster;
 use self::supervisor::{Order, Supervisor};
@@ -68,7 +69,7 @@ impl Launched {
             move |signal| drop(orders.send(Order::Pass(signal)))
         })?;
         let mut command = run.command();
-        let plan = Plan::make(run.runtime, &mut command, interval);
+        let go_plan = go::Plan::make(run.runtime, &mut command, interval);
         let (warn, warnings) = unbounded();
         let (logging, note) = match ghc::Plan::make(run.runtime, &command, interval) {
             Ok(Some(plan)) => {
@@ -83,8 +84,8 @@ impl Launched {
         command.envs(trace.iter().map(|file| (TRACE_VARIABLE, file)));
         let (transcript, stderr) = route_output(&mut command, format, console)?;
         let stderr = stderr.map_or_else(Stdio::inherit, Stdio::from);
-        let tracing = match plan {
-            Some(plan) => Some(Tracing::open(plan, &mut command, stderr)?),
+        let tracing = match go_plan {
+            Some(plan) => Some(go::Tracing::open(plan, &mut command, stderr)?),
             None => {
                 command.stderr(stderr);
                 None

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::OwnedFd;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
 use rustix::event::{PollFd, PollFlags, poll};
@@ -20,6 +20,7 @@ use tempfile::NamedTempFile;
 
 use crate::console::spawn;
 use crate::error::Error;
+use crate::source::lock;
 
 const MOST_LINES: usize = 1000;
 const LONGEST_LINE: usize = 1000;
@@ -41,10 +42,6 @@ struct Kept {
     /// All of it, once that is more than the tail holds.
     file: Option<io::Result<NamedTempFile>>,
     has_grown: bool,
-}
-
-fn lock(kept: &Mutex<Kept>) -> MutexGuard<'_, Kept> {
-    kept.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Transcript {

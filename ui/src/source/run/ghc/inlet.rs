@@ -1,65 +1,105 @@
 //! The path that programs write their eventlogs to, which gives each of them a pipe of its own.
 //!
-//! Logs that share a pipe cannot be told apart. So as soon as one has begun, a new pipe takes over
-//! the path. GHC exits if it cannot open the path, and hangs on a pipe that nobody reads, so in the
-//! end the path leads to `/dev/null` for as long as any process knows of it.
+//! Note "Inlet". Logs that share a pipe cannot be told apart, and all that inherit `GHCRTS` open
+//! one path. So a new pipe takes over the path as soon as the last has been opened. Each is full
+//! until then, which holds its program at the log's header, before `main`. Whatever that program
+//! starts, or comes after it, therefore finds another pipe, however late we get a CPU.
+//!
+//! Programs that start side by side can still open one pipe before we wake. To stop that, the second
+//! would have to wait before its path is looked up. But GHC opens for reading too, which never waits
+//! on a pipe, and a lease on a file holds an opener only after the lookup. FUSE, ptrace or seccomp
+//! could do it, but need privileges or change the program. So such programs are found and named.
+//!
+//! GHC exits if it cannot open the path, and hangs on a pipe that nobody reads, so in the end the
+//! path leads to `/dev/null` for as long as any process knows of it.
 
-use std::fs::{self, File};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::{env, io, process};
+use std::sync::{Arc, Mutex};
+use std::{env, io, process, thread};
 
-use rustix::fs::OFlags;
+use crossbeam_channel::{Receiver, Sender, unbounded};
+
+use super::pipe::Pipe;
+use crate::source::lock;
 
 pub struct Inlet {
     path: PathBuf,
+    /// `None` once it is closed.
+    open: Mutex<Option<Open>>,
+}
+
+struct Open {
+    /// The one at the path.
+    waiting: Pipe,
+    replaced: Sender<Pipe>,
 }
 
 impl Inlet {
-    /// Makes its private folder. The runtime splits `GHCRTS` at spaces, and knows no quotes.
-    pub fn make() -> io::Result<Self> {
+    /// Also gives each pipe once the path no longer leads to it. The last comes on closing.
+    pub fn open() -> io::Result<(Arc<Self>, Receiver<Pipe>)> {
+        // The runtime splits `GHCRTS` at spaces, and knows no quotes.
         let is_plain =
             |it: &PathBuf| it.to_str().is_some_and(|it| !it.contains(char::is_whitespace));
         let parent = std::path::absolute(env::temp_dir()).ok().filter(is_plain);
         let folder = tempfile::Builder::new()
             .prefix("sparktop-ghc-")
-            .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
+            .permissions(Permissions::from_mode(0o700))
             .tempdir_in(parent.unwrap_or_else(|| "/tmp".into()))?;
-        Ok(Self { path: folder.keep().join("eventlog") })
+        let (path, (replaced, pipes)) = (folder.path().join("eventlog"), unbounded());
+        let open = Mutex::new(Some(Open { waiting: Pipe::make(&path)?, replaced }));
+        let inlet = Arc::new(Self { path, open });
+        // Nobody joins it, since nothing but a writer ends its wait.
+        thread::Builder::new().spawn({
+            let inlet = Arc::clone(&inlet);
+            move || {
+                while inlet.admit().is_some() {}
+                inlet.close();
+            }
+        })?;
+        let _ = folder.keep();
+        Ok((inlet, pipes))
     }
 
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// The reading end of a new pipe at the path. It does not block.
-    pub fn renew(&self) -> io::Result<File> {
-        self.replace(|next| {
-            make_pipe(next)?;
-            File::options().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32).open(next)
-        })
+    /// Where what is to take over the path is made.
+    fn spare(&self) -> PathBuf {
+        self.path.with_file_name("next")
+    }
+
+    /// Waits for one program. The next pipe is made first, so that only a rename is left to do.
+    fn admit(&self) -> Option<()> {
+        let (waiting, next) = {
+            let open = lock(&self.open);
+            (open.as_ref()?.waiting.clone(), Pipe::make(&self.spare()))
+        };
+        waiting.wait_for_writer().ok()?;
+        let (mut open, next) = (lock(&self.open), next.ok()?);
+        let open = open.as_mut()?;
+        fs::rename(self.spare(), &self.path).ok()?;
+        open.replaced.send(std::mem::replace(&mut open.waiting, next)).ok()
     }
 
     /// Later logs go nowhere.
-    pub fn close(&self) -> io::Result<()> {
-        self.replace(|next| symlink("/dev/null", next))
+    pub fn close(&self) {
+        let Some(Open { waiting, replaced }) = lock(&self.open).take() else { return };
+        let _ = fs::remove_file(self.spare());
+        let _ =
+            symlink("/dev/null", self.spare()).and_then(|()| fs::rename(self.spare(), &self.path));
+        // A program may have opened it just now.
+        let _ = replaced.send(waiting);
     }
 
-    fn replace<T>(&self, make: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
-        let next = self.path.with_file_name("next");
-        let _ = fs::remove_file(&next);
-        let made = make(&next)?;
-        fs::rename(next, &self.path).map(|()| made)
-    }
-
-    /// The process that has `pipe` open, if it still runs. Its children may have it too.
-    pub fn writer_of(&self, pipe: &File) -> Option<u32> {
-        let identity = |facts: fs::Metadata| (facts.dev(), facts.ino());
-        let pipe = identity(pipe.metadata().ok()?);
-        self.users().ok()?.into_iter().find(|pid| {
-            let files = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
-            files.filter_map(|it| fs::metadata(it.path()).ok()).map(identity).any(|it| it == pipe)
-        })
+    /// The processes that have opened `pipe`, without their children, which inherit it.
+    pub fn writers_of(&self, pipe: &Pipe) -> Vec<u32> {
+        let mut holders = self.users().unwrap_or_default();
+        holders.retain(|&pid| pipe.is_open_in(pid));
+        let is_heir = |pid| parent_of(pid).is_none_or(|parent| holders.contains(&parent));
+        holders.iter().copied().filter(|&pid| !is_heir(pid)).collect()
     }
 
     pub fn remove_unless_known(&self) {
@@ -69,27 +109,21 @@ impl Inlet {
         }
     }
 
-    /// The processes that have been told the path, by rising pid.
+    /// The processes that have been told the path.
     fn users(&self) -> io::Result<Vec<u32>> {
         let path = self.path.to_string_lossy();
-        let knows = |pid: &u32| {
-            ["cmdline", "environ"].iter().any(|file| {
-                let words = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
-                String::from_utf8_lossy(&words).contains(&*path)
-            })
-        };
+        let knows =
+            |&pid: &u32| ["cmdline", "environ"].iter().any(|it| read(pid, it).contains(&*path));
         let pids =
             fs::read_dir("/proc")?.filter_map(|it| it.ok()?.file_name().to_str()?.parse().ok());
         Ok(pids.filter(|&pid| pid != process::id()).filter(knows).collect())
     }
 }
 
-#[cfg(target_os = "linux")]
-fn make_pipe(path: &Path) -> io::Result<()> {
-    Ok(rustix::fs::mkfifoat(rustix::fs::CWD, path, rustix::fs::Mode::from_raw_mode(0o600))?)
+fn parent_of(pid: u32) -> Option<u32> {
+    read(pid, "status").lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())
 }
 
-#[cfg(not(target_os = "linux"))]
-fn make_pipe(_: &Path) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
+fn read(pid: u32, file: &str) -> String {
+    String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default()).into()
 }

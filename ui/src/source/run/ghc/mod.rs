@@ -1,11 +1,12 @@
 //! Haskell programs, whose runtime writes an eventlog to a named pipe.
 //!
-//! The [`plan`] turns the log on. The [`drain`], a process of its own, gives each program a pipe
+//! The [`plan`] turns the log on. The [`drain`], a process of its own, gives each program a [`pipe`]
 //! at the [`inlet`], reads it as a [`stream`], keeps a [`copy`] if asked to, and sends us frames.
 
 mod copy;
 pub mod drain;
 mod inlet;
+mod pipe;
 mod plan;
 mod stream;
 

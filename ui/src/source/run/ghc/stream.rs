@@ -2,10 +2,9 @@
 
 use std::cell::RefCell;
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Read};
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -20,6 +19,7 @@ use sparktop::tools::{Source, trace_path};
 
 use super::copy::Copy;
 use super::inlet::Inlet;
+use super::pipe::Pipe;
 
 /// How long the end of a run waits for a slow disk.
 pub const PATIENCE: Duration = Duration::from_secs(2);
@@ -58,28 +58,38 @@ impl Settings {
     }
 }
 
-pub struct Stream {
-    pipe: File,
+pub struct Stream<'a> {
+    pipe: Pipe,
     /// The run ends only when this is dropped.
     lines: Option<Sender<String>>,
-    is_over: Arc<AtomicBool>,
+    is_over: &'a AtomicBool,
     copies: Vec<Copy>,
     /// The first byte, which was read to see whether there is a log at all.
     first: Option<u8>,
 }
 
 /// A reader that also does something whenever it has to wait.
-struct Ticking<'a, F>(&'a mut Stream, F);
+struct Ticking<'s, 'a, F>(&'s mut Stream<'a>, F);
 
-impl Stream {
-    pub fn new(pipe: File, lines: Sender<String>, is_over: Arc<AtomicBool>) -> Self {
+impl<'a> Stream<'a> {
+    pub fn new(pipe: Pipe, lines: Sender<String>, is_over: &'a AtomicBool) -> Self {
         Self { pipe, lines: Some(lines), is_over, copies: Vec::new(), first: None }
     }
 
     pub fn read(mut self, settings: &Settings, inlet: &Inlet) {
-        let mut first = [0];
-        if Ticking(&mut self, |_: &Stream| ()).read_exact(&mut first).is_ok() {
-            let source = identify(inlet.writer_of(&self.pipe), settings);
+        let (writers, mut first) = (inlet.writers_of(&self.pipe), [0]);
+        let sources = Vec::from_iter(writers.iter().map(|&pid| identify(Some(pid), settings)));
+        self.pipe.release();
+        if sources.len() > 1 {
+            let names = Vec::from_iter(sources.iter().map(|it| format!("`{}`", it.name)));
+            self.tell(format!(
+                "{} started at the same instant, so their eventlogs are mixed and cannot be read",
+                names.join(" and ")
+            ));
+        } else if Ticking(&mut self, |_: &Stream| ()).read_exact(&mut first).is_ok() {
+            // We may have looked while it was still in `open`.
+            let look_again = || identify(inlet.writers_of(&self.pipe).first().copied(), settings);
+            let source = sources.into_iter().next().unwrap_or_else(look_again);
             let own = settings.is_users_own.then(|| format!("{}.eventlog", source.name).into());
             let pid = source.pid.unwrap_or(0);
             let traced = settings.trace.iter().map(|it| (trace_path(it, pid, &source.name), false));
@@ -136,7 +146,7 @@ impl Stream {
     }
 }
 
-impl<F: FnMut(&Stream)> Read for Ticking<'_, F> {
+impl<F: FnMut(&Stream)> Read for Ticking<'_, '_, F> {
     /// For as long as the run waits for it, its end is also where the pipe is empty after the run.
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
         let Self(stream, tick) = self;

@@ -57,7 +57,7 @@ struct Sieve {
 }
 
 fn run(keeps_trace: bool) -> io::Result<()> {
-    let mut socket = detach()?;
+    let mut socket = detach("go-sieve")?;
     socket.write_all(b"\n")?;
     let ((writer, unwritten), (frames, unsent)) = (bounded(1), bounded(BACKLOG));
     let writing = thread::Builder::new().spawn(move || write_own(&unwritten))?;
