@@ -91,6 +91,24 @@ mod tests {
     use crate::trace::event::Event;
 
     #[test]
+    fn a_collection_counts_once_even_if_a_helper_tells_of_it_first() {
+        use Event::{GcEnd, GcStart, RequestParallelGc};
+
+        let mut log = LiveLog::new(Source::default(), Duration::from_nanos(100));
+        let events = [
+            (1, 3, GcStart),
+            (1, 8, GcEnd),
+            (0, 1, RequestParallelGc),
+            (0, 2, GcStart),
+            (0, 9, GcEnd),
+        ];
+        for (capability, time_ns, event) in events {
+            log.take(&Timed { time_ns, capability: Some(capability), event });
+        }
+        assert_eq!(log.finish(Some(9)).unwrap().get("gc.collections"), Some(1));
+    }
+
+    #[test]
     fn a_capability_that_is_behind_has_no_state_until_the_log_is_whole() {
         let mut log = LiveLog::new(Source::default(), Duration::from_nanos(100));
         assert!(!log.has_news());

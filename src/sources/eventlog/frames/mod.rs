@@ -173,7 +173,9 @@ impl FrameMaker {
             }
             Event::GcStart if here.gc_began_ns.is_none() => {
                 // Every capability that helps has a start and an end. One of them asked for it.
-                here.leads_gc |= !self.facts.has_gc_requests && self.collecting == 0;
+                // Only a whole log shows that it has no requests: live, a helper's may come first.
+                let has_no_requests = self.is_sorted && !self.facts.has_gc_requests;
+                here.leads_gc |= has_no_requests && self.collecting == 0;
                 here.counters.add(Counter::GcCollections, here.leads_gc.into());
                 (here.gc_began_ns, self.collecting) = (Some(now), self.collecting + 1);
             }
