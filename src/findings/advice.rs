@@ -15,9 +15,13 @@ pub(super) fn hog(source: &Source, manner: Manner) -> &'static str {
         ("ghc", _) => {
             "Compile loops that do not allocate with -fno-omit-yields, and import slow foreign calls as safe."
         }
-        ("tokio", Manner::Asleep) => "Move the blocking call to spawn_blocking.",
+        ("tokio", Manner::Asleep) => {
+            "Move the blocking call to spawn_blocking. If it waits for a lock, find the holder."
+        }
         ("tokio", _) => "Move the work to spawn_blocking, or call yield_now().await in its loop.",
-        (_, Manner::Asleep) => "Move the blocking call to blocking::unblock.",
+        (_, Manner::Asleep) => {
+            "Move the blocking call to blocking::unblock. If it waits for a lock, find the holder."
+        }
         (_, Manner::Computing) => {
             "Call checkpoint().await in its loop, or move it to blocking::unblock."
         }

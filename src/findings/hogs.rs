@@ -57,7 +57,8 @@ struct Row {
     sparked_ns: Option<u64>,
     /// The site of its poll, and what its thread did.
     poll: Option<(Arc<str>, Manner)>,
-    is_held: bool,
+    /// When its hold began, if it is held.
+    began_ns: Option<u64>,
 }
 
 impl Usage {
@@ -71,6 +72,8 @@ impl Usage {
 /// A hold that may be a hog.
 struct Hold<'a> {
     ns: u64,
+    /// The times between which it lay. They are wider than it is if no frame saw it.
+    bounds: (u64, u64),
     site: Option<&'a Arc<str>>,
     manner: Manner,
     /// Known while it lasts.
@@ -116,8 +119,8 @@ impl Hogs {
         };
         let over = self.findings.extract_if(.., is_over).collect();
         for hold in holds {
-            let from_ns = now_ns.saturating_sub(hold.ns);
-            let seen = hold.symptom(frame).into_finding(FindingKind::Hog, from_ns, now_ns);
+            let (from_ns, until_ns) = hold.bounds;
+            let seen = hold.symptom(frame).into_finding(FindingKind::Hog, from_ns, until_ns);
             match self.findings.iter().position(|it| it.site == seen.site) {
                 Some(known) => self.findings[known].extend(seen),
                 None if self.findings.len() < MOST_AT_ONCE => self.findings.push(seen),
@@ -160,7 +163,7 @@ impl Hogs {
             usage_before: if now.held_ns > Some(gap_ns) { was.usage_before } else { was.usage },
             sparks,
             sparked_ns: if sparks > was.sparks { Some(frame.elapsed_ns) } else { was.sparked_ns },
-            is_held: now.held_ns.is_some(),
+            began_ns: now.held_ns.map(|ns| frame.elapsed_ns.saturating_sub(ns)),
             poll: site.map(|site| (site, manner(now))),
         }
     }
@@ -186,11 +189,11 @@ impl Hogs {
         }
         let seen = self.rows.iter().zip(rows).find_map(|(was, row)| {
             let (_, manner) = was.poll.as_ref().filter(|(site, _)| *site == now.site)?;
-            (was.is_held || ns > frame.elapsed_ns - before_ns)
-                .then(|| (*manner, row.usage.since(was.usage_before)))
+            (was.began_ns.is_some() || ns > frame.elapsed_ns - before_ns)
+                .then(|| (*manner, row.usage.since(was.usage_before), was.began_ns))
         });
         let (manner, is_explained) = match seen {
-            Some((manner, usage)) => (manner, usage.explains(ns)),
+            Some((manner, usage, _)) => (manner, usage.explains(ns)),
             // Sparks and installs have sites too, but no timed polls.
             None if now.timed_runs > Some(0) => self.unseen(rows, ns),
             None => return None,
@@ -198,7 +201,15 @@ impl Hogs {
         let began_ns = before_ns.saturating_sub(ns);
         let has_forked = rows.iter().any(|it| it.sparked_ns > Some(began_ns));
         let is_blocked = manner == Manner::Asleep && (seen.is_some() || !has_forked);
-        let hold = Hold { ns, site: Some(&now.site), manner, row: None };
+        let (now_ns, latest_ns) = (frame.elapsed_ns, frame.elapsed_ns.saturating_sub(ns));
+        let bounds = match seen {
+            Some((.., Some(from_ns))) if from_ns.saturating_add(ns) >= before_ns => {
+                (from_ns.min(latest_ns), from_ns.saturating_add(ns).min(now_ns))
+            }
+            Some((.., None)) => (began_ns, now_ns),
+            _ => (before_ns.min(latest_ns), now_ns),
+        };
+        let hold = Hold { ns, bounds, site: Some(&now.site), manner, row: None };
         (is_blocked || (is_explained && !has_forked)).then_some(hold)
     }
 
@@ -248,7 +259,8 @@ fn lasting<'a>(now: &'a ProcessorData, row: &Row, now_ns: u64, crowding: u64) ->
     }
     let is_forking = row.sparked_ns > Some(now_ns.saturating_sub(ns.min(LONGEST_LEAF_NS)));
     let is_its_own = !is_forking && row.usage.since(row.usage_before).explains(ns);
-    let hold = Hold { ns, site: now.site.as_ref(), manner: manner(now), row: Some(now) };
+    let bounds = (now_ns.saturating_sub(ns), now_ns);
+    let hold = Hold { ns, bounds, site: now.site.as_ref(), manner: manner(now), row: Some(now) };
     (hold.manner == Manner::Asleep || is_its_own).then_some(hold)
 }
 
@@ -274,8 +286,9 @@ impl Hold<'_> {
         let id = self.row.map(|row| row.id);
         let symptom = if self.is_one_poll() {
             let of = self.site.map(|site| format!(" of {site:.200}")).unwrap_or_default();
-            let processor = id.map_or("a processor".into(), |id| format!("processor {id}"));
-            let fact = format!("One poll{of} held {processor} for {{}}{manner}");
+            let held =
+                id.map_or("a processor for".into(), |id| format!("processor {id} for at least"));
+            let fact = format!("One poll{of} held {held} {{}}{manner}");
             excess.told(&fact, advice::hog(&frame.source, self.manner))
         } else {
             let fact = format!("Worker {} made no progress for {{}}{manner}", id.unwrap_or(0));

@@ -65,6 +65,8 @@ fn needed_ns(kind: FindingKind, step_ns: u64) -> u64 {
     match kind {
         // One loop can drop all of a program's sparks in a millisecond.
         FindingKind::SparkOverflow => 0,
+        // Between the daemon's frames, one computation of a second or two would fill a step.
+        FindingKind::Serial if step_ns > 1500 * MS => 2900 * MS,
         _ => (2900 * MS).saturating_sub(step_ns.saturating_mul(2)).clamp(1400 * MS, 1900 * MS),
     }
 }

@@ -65,10 +65,11 @@ impl Symptom {
 impl Finding {
     /// Goes on to the end of `later`, and takes its figures if they are worse.
     pub(super) fn extend(&mut self, later: Self) {
-        self.until_ns = later.until_ns;
+        let until_ns = self.until_ns.max(later.until_ns);
         if later.value / later.threshold > self.value / self.threshold {
             *self = Self { from_ns: self.from_ns, ..later };
         }
+        self.until_ns = until_ns;
     }
 
     pub(super) fn dated(mut self, source: &Source) -> Self {

@@ -84,7 +84,7 @@ impl Tracker {
         if let Some(past) = self.past.as_ref().filter(|it| it.first.ns < frame.elapsed_ns) {
             let (before, after, solitude) = (&past.first, &Reading::of(frame, None), self.solitude);
             let run = Step { before, after, frame, solitude, is_found: false };
-            for (kind, rule) in RULES.into_iter().filter(|(kind, _)| OF_WHOLE_RUNS.contains(kind)) {
+            for (kind, rule) in OF_WHOLE_RUNS {
                 if log.findings().iter().all(|it| it.kind != kind)
                     && let Some(symptom) = rule(&run)
                 {

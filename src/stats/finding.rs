@@ -95,7 +95,13 @@ pub struct Finding {
 impl Finding {
     /// How long it has lasted.
     pub fn length_ns(&self) -> u64 {
-        self.until_ns.saturating_sub(self.from_ns)
+        // One that began before a range did keeps only its date. That is rounded to a millisecond.
+        let dated_ms = self
+            .until_unix_ms
+            .zip(self.from_unix_ms)
+            .map_or(0, |(until, from)| until.saturating_sub(from));
+        let dated_ns = dated_ms.saturating_sub(1).saturating_mul(1_000_000);
+        self.until_ns.saturating_sub(self.from_ns).max(dated_ns)
     }
 
     /// Whether the two tell of the same stretch of the same fault, perhaps at different moments.

@@ -6,20 +6,33 @@ use crate::findings::reading::Step;
 use crate::findings::symptom::Symptom;
 use crate::stats::finding::Measure;
 use crate::stats::frame::Site;
+use crate::stats::units::time;
 
 /// Four of the default slices. It is a mean, which a handler's quick polls bring down.
 const SLOW_POLL_NS: f64 = 40e6;
 /// The cores' worth of time that those polls must take.
 const LEAST_HELD: f64 = 0.1;
+/// The same for a whole run, however quiet: their time in all, and its share of the busy time.
+const LEAST_HELD_NS: f64 = 1e9;
+const LEAST_OF_BUSY: f64 = 0.1;
 /// The timer ticks three times as often, but not in a process that is stopped.
 const LONGEST_TICK_NS: f64 = 30e6;
 
-/// Whether a reading has to keep the site for this rule. Few are, so it stays small.
+/// Whether a reading has to keep the site for these rules. Few are, so it stays small.
 pub(in crate::findings) fn may_be_slow(site: &Site) -> bool {
     site.longest_run_ns as f64 >= SLOW_POLL_NS / 2.0
 }
 
 pub(super) fn slow_polls(step: &Step) -> Option<Symptom> {
+    holding_for(step, LEAST_HELD * step.ns())
+}
+
+pub(super) fn slow_polls_of_a_run(run: &Step) -> Option<Symptom> {
+    let busy_ns: f64 = run.usages().map(|it| it.busy_ns as f64).sum();
+    holding_for(run, LEAST_HELD_NS.max(LEAST_OF_BUSY * busy_ns))
+}
+
+fn holding_for(step: &Step, least_ns: f64) -> Option<Symptom> {
     let slow = step.after.slow_sites.iter().filter_map(|now| {
         let was = step.before.slow_sites.iter().find(|was| was.site == now.site);
         let rise = |read: fn(&Site) -> Option<u64>| {
@@ -28,7 +41,7 @@ pub(super) fn slow_polls(step: &Step) -> Option<Symptom> {
         let (held_ns, polls) = (rise(|it| it.timed_run_ns)?, rise(|it| it.timed_runs)?);
         let was_seen = rise(|it| Some(it.samples))? * LONGEST_TICK_NS >= held_ns;
         let mean = step.excess(held_ns / polls, SLOW_POLL_NS, Measure::Nanoseconds)?;
-        (was_seen && step.reaches(held_ns / step.ns(), LEAST_HELD)).then_some((held_ns, mean, now))
+        (was_seen && step.reaches(held_ns, least_ns)).then_some((held_ns, mean, now))
     });
     let (held_ns, mean, site) = slow.max_by(|one, other| one.0.total_cmp(&other.0))?;
     // Polls that compute are as long on any machine that is busy enough.
@@ -37,8 +50,10 @@ pub(super) fn slow_polls(step: &Step) -> Option<Symptom> {
     if asleep_ns - throttled_ns < held_ns / 2.0 {
         return None;
     }
-    let fact =
-        format!("Poll after poll of {:.200} held a processor for about {{}}, asleep", site.site);
+    let (name, longest) = (&site.site, time(site.longest_run_ns));
+    let fact = format!(
+        "Polls of {name:.200} held a processor, asleep, for up to {longest} and on average {{}}"
+    );
     let advice = advice::hog(&step.frame.source, Manner::Asleep);
-    Some(mean.told(&fact, advice).at(Some(site.site.clone())))
+    Some(mean.told(&fact, advice).at(Some(name.clone())))
 }

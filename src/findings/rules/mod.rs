@@ -24,5 +24,11 @@ pub(super) const RULES: [(FindingKind, Rule); 8] = [
     (GcBound, time::gc_bound),
 ];
 
-/// These also judge a run as one step when it ends, since a batch job may be over in a second.
-pub(super) const OF_WHOLE_RUNS: [FindingKind; 3] = [SparkOverflow, TinySparks, GcBound];
+/// These judge a run as one step when it ends: a batch job may be over in a second, and a quiet
+/// server may block only now and then.
+pub(super) const OF_WHOLE_RUNS: [(FindingKind, Rule); 4] = [
+    (Hog, blocking::slow_polls_of_a_run),
+    (SparkOverflow, sparks::overflow),
+    (TinySparks, sparks::tiny),
+    (GcBound, time::gc_bound),
+];

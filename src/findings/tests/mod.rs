@@ -118,14 +118,12 @@ impl Run<'_> {
             // One processor's worth of polls of so many ms each.
             ("polls_ms", _) if spent_ms > 0 => {
                 let (polls, ns) = (spent_ms / number as u64, number as u64 * MS);
-                frame.sites.push(Site {
-                    site: "GET".into(),
-                    samples: spent_ms / 10,
-                    longest_run_ns: ns,
-                    timed_runs: Some(polls),
-                    timed_run_ns: Some(polls * ns),
-                    ..Site::default()
-                });
+                let mut site = frame.sites.pop().unwrap_or_default();
+                (site.site, site.longest_run_ns) = ("GET".into(), ns);
+                site.samples += spent_ms / 10;
+                *site.timed_runs.get_or_insert(0) += polls;
+                *site.timed_run_ns.get_or_insert(0) += polls * ns;
+                frame.sites.push(site);
             }
             ("polls_ms", _) => {}
             _ if !is_now => {}

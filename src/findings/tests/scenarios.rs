@@ -33,7 +33,7 @@ macro_rules! busy {
 /// The shape, the fault, its kind, and words of its message.
 #[rustfmt::skip]
 const FAULTS: &[(Shape, &str, &str, &str)] = &[
-    (CLUSTER, "0/state=running 0/time.busy_ns=1 polls_ms=100", "hog", "of GET held a processor for about 100ms, asleep"),
+    (CLUSTER, "0/state=running 0/time.busy_ns=1 polls_ms=100", "hog", "of GET held a processor, asleep, for up to 100ms and on average 100ms"),
     (CLUSTER, busy!("*/os.cpu_ns=1 */tasks.runs=100 tasks.ready=50 wait_ms=250"), "backlog", "(threshold 200ms). Limit the tasks"),
     (CLUSTER, busy!("*/os.cpu_ns=1 */tasks.runs=100 tasks.ready=900"), "backlog", "With 900 in the queues"),
     (GHC, busy!("*/tasks.runs=50 wait_ms=400"), "backlog", "QSem"),

@@ -30,6 +30,34 @@ fn a_short_job_is_judged_as_a_whole() {
 }
 
 #[test]
+fn polls_that_block_now_and_then_are_judged_over_the_whole_run() {
+    let found = |count| {
+        let phases = [(100, "0/time.busy_ns=1 polls_ms=100"), (1400, "")].repeat(count);
+        kinds(&run(CLUSTER, &phases).findings(250))
+    };
+    assert_eq!([found(3), found(12)], ["", "hog"]);
+}
+
+#[test]
+fn frames_that_are_far_apart_give_times_that_hold_the_whole_poll() {
+    let times = |before_ms, length_ms| {
+        let found =
+            run(CLUSTER, &[(before_ms, ""), (length_ms, ASLEEP), (5000, "")]).findings(2000);
+        Vec::from_iter(found.iter().map(|it| [it.from_ns / MS, it.until_ns / MS]))
+    };
+    assert_eq!(times(2100, 3000), [[2100, 5100]]);
+    assert_eq!(times(3700, 500), [[3700, 4200]]);
+    assert_eq!(times(2100, 1000), [[2000, 4000]], "no frame saw it");
+}
+
+#[test]
+fn one_long_step_of_serial_work_is_not_enough() {
+    let found =
+        |length_ms| run(CLUSTER, &[(2000, ""), (length_ms, SERIAL), (4000, "")]).findings(2000);
+    assert_eq!([kinds(&found(1600)), kinds(&found(4000))], ["", "serial"]);
+}
+
+#[test]
 fn a_viewer_that_comes_late_is_not_told_of_the_past() {
     let frames = run(CLUSTER, &[(1000, ASLEEP), (9000, TINY), (3000, "")]).frames(250);
     assert_eq!(annotated(frames[40..].to_vec()).pop().unwrap().findings, []);
@@ -57,6 +85,13 @@ fn frames_that_repeat_or_go_back_change_nothing() {
 }
 
 #[test]
+fn one_that_began_before_a_range_is_as_long_as_its_dates_say() {
+    let whole = run(CLUSTER, &[(3000, ASLEEP)]).findings(250).remove(0);
+    let in_range = Finding { until_ns: 2000 * MS, ..whole.clone() };
+    assert_eq!([whole.length_ns(), in_range.length_ns()], [3000 * MS, 2999 * MS]);
+}
+
+#[test]
 fn the_history_is_bounded_and_keeps_every_kind_and_the_longest() {
     let mut log = crate::findings::Log::default();
     let [serial, hog] =
@@ -64,7 +99,7 @@ fn the_history_is_bounded_and_keeps_every_kind_and_the_longest() {
     log.follow(&[serial]);
     for from_ns in 0..1000 {
         let until_ns = from_ns + if from_ns == 7 { 99 } else { 1 };
-        log.follow(&[Finding { from_ns, until_ns, ..hog.clone() }]);
+        log.follow(&[Finding { from_ns, until_ns, until_unix_ms: None, ..hog.clone() }]);
     }
     assert_eq!(log.findings().len(), 200);
     assert!(
