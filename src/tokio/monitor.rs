@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use tokio::runtime::{Handle, RuntimeFlavor, RuntimeMetrics};
 
+use super::blocking::BlockingHint;
 use super::board::Board;
 use super::metrics::{self, SinceStart};
 use super::seat::Poll;
@@ -34,6 +35,7 @@ pub(super) struct Monitor {
     board: Arc<Board>,
     source: Arc<Source>,
     started: Instant,
+    hint: BlockingHint,
     outlet: Outlet,
     /// Taken before the board's locks. It puts frames in order, so no counter falls.
     tally: Mutex<Tally>,
@@ -80,7 +82,8 @@ impl Monitor {
         });
         let name = runtime.name().map_or_else(program_name, str::to_owned);
         let source = Arc::new(Source::starting_here("tokio", name));
-        Self { metrics, driver, board, source, started, outlet: Outlet::new(reporting), tally }
+        let (hint, outlet) = (BlockingHint::starting_now(), Outlet::new(reporting));
+        Self { metrics, driver, board, source, started, hint, outlet, tally }
     }
 
     /// Samples what the workers run. Returns the time until the next tick.
@@ -159,6 +162,7 @@ impl Monitor {
         if self.driver != Driver::OwnThreads && frame.processors.iter().any(is_silent) {
             frame.notes.push(MAYBE_UNDRIVEN.into());
         }
+        frame.notes.extend(self.hint.for_frame(&frame).map(str::to_owned));
         tally.tracker.annotate(&mut frame);
         frame
     }
