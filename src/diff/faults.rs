@@ -1,5 +1,8 @@
 //! The findings of both runs, kind by kind.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use super::run::Run;
@@ -23,6 +26,8 @@ pub struct Extent {
     pub count: usize,
     /// The share of the run's time in which at least one held.
     pub share: f64,
+    /// Where they were, as far as that is known.
+    pub sites: BTreeSet<Arc<str>>,
     /// The one that lasted longest.
     pub longest: Finding,
 }
@@ -56,6 +61,7 @@ impl Extent {
             reached_ns = reached_ns.max(finding.until_ns);
         }
         let share = held_ns as f64 / run.wall_ns().max(1) as f64;
-        Some(Self { count: findings.count(), share, longest: longest.clone() })
+        let sites = findings.clone().filter_map(|it| it.site.clone()).collect();
+        Some(Self { count: findings.count(), share, sites, longest: longest.clone() })
     }
 }

@@ -25,6 +25,8 @@ use crate::stats::units::{percent, time};
 
 /// A run that is granted less of the CPU that it wants gets a note.
 const LEAST_GRANTED: f64 = 0.75;
+/// In cores. A program that mostly sleeps waits after each wake, and loses little by it.
+const LEAST_WAITING: f64 = 0.05;
 
 /// How run `b` differs from run `a`.
 #[derive(Debug, Serialize)]
@@ -64,6 +66,18 @@ impl Diff {
         rows.sort_by(|one, other| one.pair.largest_first(&other.pair));
         rows
     }
+
+    /// The same, without those that only repeat the figures of a larger one.
+    pub fn distinct_changes(&self) -> Vec<&Row> {
+        let is_close = |one: Option<f64>, other: Option<f64>| {
+            one.zip(other).is_some_and(|(one, other)| (one - other).abs() <= 0.05 * one.max(other))
+        };
+        let mut rows = self.changes();
+        rows.dedup_by(|next, kept| {
+            is_close(next.pair.a, kept.pair.a) && is_close(next.pair.b, kept.pair.b)
+        });
+        rows
+    }
 }
 
 fn totals(a: &Run, b: &Run) -> Vec<Pair> {
@@ -75,7 +89,8 @@ fn totals(a: &Run, b: &Run) -> Vec<Pair> {
         pair("wall time", Scale::Ns, |run| Some(run.wall_ns())),
         pair("cpu time", Scale::Ns, |run| run.whole().cpu_ns()),
         pair("busy time", Scale::Ns, |run| run.whole().change.delta(&[Counter::TimeBusy])),
-        pair("peak memory", Scale::Bytes, |run| run.peak_rss_bytes),
+        // A few frames may all have come before the program got its memory, or after it freed it.
+        pair("peak memory", Scale::Bytes, |run| run.peak_rss_bytes.filter(|_| !run.is_too_short())),
     ]
 }
 
@@ -104,10 +119,11 @@ fn notes_of(run: &Run) -> Vec<String> {
     });
     let late = (run.from_ns > 0)
         .then(|| format!("Counted from the first frame, {} after the start.", time(run.from_ns)));
-    let starved = run.granted().filter(|&share| share < LEAST_GRANTED).map(|share| {
-        let share = percent(share);
+    let waits = run.waiting() >= Some(LEAST_WAITING);
+    let starved = run.granted().filter(|&share| waits && share < LEAST_GRANTED).map(|share| {
+        let (share, times) = (percent(share), share.recip());
         format!(
-            "Got only {share} of the CPU time that it wanted, so a change may be the machine's."
+            "Got only {share} of the CPU time that it wanted, so a change of up to {times:.1}× may be the machine's."
         )
     });
     short.into_iter().chain(late).chain(starved).chain(run.notes.iter().cloned()).collect()

@@ -91,6 +91,11 @@ impl Run {
         share(Some(cpu_ns), cpu_ns.checked_add(wait_ns)).filter(|&share| share > 0.0)
     }
 
+    /// The cores' worth of time in which its threads waited for a CPU.
+    pub(super) fn waiting(&self) -> Option<f64> {
+        self.whole().change.cores(OsWait)
+    }
+
     pub(super) fn wall_ns(&self) -> u64 {
         self.whole().window.elapsed_ns().unwrap_or(0)
     }

@@ -191,6 +191,31 @@ fn findings_that_overlap_count_their_time_once() {
         panic!("{:?}", diff.findings);
     };
     assert_eq!((a.count, a.share), (2, 0.4));
+    assert_eq!(Vec::from_iter(a.sites.iter().map(|it| &**it)), ["src/main.rs:0", "src/main.rs:1"]);
+}
+
+#[test]
+fn a_short_run_has_no_peak_memory() {
+    let peak = |length_ms| {
+        let mut frames = Program { length_ms, ..STEADY }.frames();
+        frames.iter_mut().for_each(|it| it.process.get_or_insert_default().rss_bytes = Some(9));
+        Diff::between(read(&frames), read(&frames)).totals[3].a
+    };
+    assert_eq!([peak(300), peak(3000)], [None, Some(9.0)]);
+}
+
+#[test]
+fn a_change_that_repeats_another_is_not_distinct() {
+    let with_twin = |runs| {
+        let mut frames = Program { runs, ..STEADY }.frames();
+        for frame in &mut frames {
+            let runs = frame.total.get(Counter::TasksRuns).unwrap();
+            frame.total.set(Counter::TasksSpawned, runs / 100 * 99);
+        }
+        read(&frames)
+    };
+    let diff = Diff::between(with_twin(|_| 100), with_twin(|_| 900));
+    assert_eq!((diff.changes().len(), diff.distinct_changes().len()), (2, 1));
 }
 
 #[test]

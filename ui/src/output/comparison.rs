@@ -36,8 +36,8 @@ pub fn text(diff: &Diff, [a, b]: &[PathBuf; 2]) -> String {
     lines.join("\n")
 }
 
-/// Its row, and the words of the longest in the later run that has it.
-fn fault(fault: &Fault) -> [String; 2] {
+/// Its row, the words of the longest in the later run that has it, and its sites if there are several.
+fn fault(fault: &Fault) -> Vec<String> {
     let share = |extent: &Option<Extent>| {
         extent.as_ref().map_or("none".to_owned(), |it| value(it.share, Scale::Share))
     };
@@ -50,10 +50,18 @@ fn fault(fault: &Fault) -> [String; 2] {
     let extent = fault.b.as_ref().or(fault.a.as_ref());
     let message = or_absent(extent, |it| printable(&it.longest.message));
     let label = format!("  {}", fault.kind.word());
-    [
+    let sites = |extent: &Option<Extent>| {
+        Vec::from_iter(extent.iter().flat_map(|it| &it.sites).map(|site| printable(site)))
+    };
+    let sides = [("A", sites(&fault.a)), ("B", sites(&fault.b))];
+    let are_several = sides.iter().any(|(_, sites)| sites.len() > 1);
+    let places = sides.iter().filter(|(_, sites)| are_several && !sites.is_empty());
+    let mut lines = vec![
         cells(&label, [share(&fault.a), share(&fault.b), change], remark),
         format!("    {side}: {message}"),
-    ]
+    ];
+    lines.extend(places.map(|(side, sites)| format!("    {side} at: {}", sites.join(", "))));
+    lines
 }
 
 /// Names the findings that only one run has.
@@ -88,7 +96,8 @@ fn outcome(diff: &Diff) -> Vec<String> {
         return vec!["No measure changed by more than runs vary.".to_owned()];
     }
     let count = counted(changes.len() as f64, "measure");
-    let largest = changes.iter().take(MOST_NAMED).map(|row| line(&row.pair, ""));
+    let largest =
+        diff.distinct_changes().into_iter().take(MOST_NAMED).map(|row| line(&row.pair, ""));
     let lead = if changes.len() > MOST_NAMED { ", most of all" } else { "" };
     [format!("{count} changed by more than runs vary{lead}:")].into_iter().chain(largest).collect()
 }
