@@ -17,7 +17,7 @@ const WORTH_BLAMING: f64 = 0.8;
 /// What holds the run back on the largest number of processors.
 #[derive(Clone, Debug, Serialize)]
 pub struct Limit {
-    /// `none`, `parallelism`, `grain`, `latency`, `outside`, `migration` or `order`.
+    /// `none`, `parallelism`, `grain`, `latency`, `outside`, `migration`, `waking` or `order`.
     pub kind: &'static str,
     /// One sentence.
     pub message: String,
@@ -38,7 +38,7 @@ impl Inquiry<'_> {
         if let Some(limit) = self.well_used().or_else(|| self.outside()) {
             return Ok(limit);
         }
-        for suspect in [Self::migration, Self::latency, Self::grain, Self::cutoff] {
+        for suspect in [Self::migration, Self::latency, Self::waking, Self::grain, Self::cutoff] {
             if let Some(limit) = suspect(self)? {
                 return Ok(limit);
             }
@@ -99,6 +99,18 @@ impl Inquiry<'_> {
             Costs { packet: 0, pack: 0, tidy: 0, unpack: 0, ..self.machine.costs.with_latency(0) };
         self.blame("latency", Machine { costs, ..self.machine.clone() }, |would| {
             format!("latency is the limit: with free messages it would take {would}")
+        })
+    }
+
+    /// Each processor that gets work wakes the next, which no grain makes quicker.
+    fn waking(&self) -> Verdict {
+        let (costs, count) = (self.machine.costs, self.outcome.processors.len() as u64);
+        if self.outcome.elapsed > costs.wake.saturating_add(costs.steal).saturating_mul(count) {
+            return Ok(None);
+        }
+        let costs = Costs { wake: 0, steal: 0, ..costs };
+        self.blame("waking", Machine { costs, ..self.machine.clone() }, |would| {
+            format!("the job is too short: it ends before they have all been woken, and would otherwise take {would}")
         })
     }
 

@@ -261,6 +261,10 @@ fn the_limit_is_named() {
     );
     assert_eq!(limit(&wide, &Machine { pool: 1, ..costly.clone() }, 4), "order");
     assert_eq!(limit(&wide, &Machine { cutoff_ns: 5000, ..costly.clone() }, 4), "parallelism");
+    assert_eq!(
+        limit(&thunks(&[50_000; 64], 0), &Machine::preset(Model::Shared, &wide), 64),
+        "waking"
+    );
     costly.costs.spark = 2000 * NS;
     assert_eq!(limit(&wide, &costly, 4), "grain");
     let gransim = Machine::preset(Model::GranSim, &wide);
