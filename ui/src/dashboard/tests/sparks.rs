@@ -23,7 +23,7 @@ fn the_advice_says_how_much_larger_the_leaves_should_be() {
     // 2^20 - 1 sparks.
     let screen = viewer((80, 24), 2).open("Sparks").text();
     let row = screen.lines().find_map(|line| line.split_once("││ 10µs")).expect(&screen).1;
-    assert_eq!(Vec::from_iter(row.split_whitespace()), ["512×", "11", "│"]);
+    assert_eq!(Vec::from_iter(row.split_whitespace()), ["~500×", "11", "│"]);
 }
 
 #[test]

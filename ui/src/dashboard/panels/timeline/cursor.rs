@@ -42,7 +42,10 @@ pub fn describe(sheet: &Sheet, view: &View) -> io::Result<[Line<'static>; 2]> {
         }
         let here = timeline.marker_from(ns)?.filter(|marker| marker.0 == ns);
         let marker = here.or(timeline.marker_from(cell[0])?.filter(|marker| marker.0 < cell[1]));
-        shares.extend(marker.map(|it| format!("{} {}", axis::MARKER, printable(&it.1)).fg(AMBER)));
+        // It goes before the shares, which can fill a narrow screen.
+        if let Some((_, name)) = marker {
+            shares.insert(1, format!("{} {}", axis::MARKER, printable(&name)).fg(AMBER));
+        }
     }
     Ok([instant, shares]
         .map(|parts| parts.into_iter().flat_map(|part| [" · ".fg(FAINT), part]).skip(1).collect()))
