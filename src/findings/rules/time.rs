@@ -40,7 +40,7 @@ pub(super) fn serial(step: &Step) -> Option<Symptom> {
     let sleeps = runnable.is_some_and(|cores| cores < 0.5) && rows.iter().all(is_seen);
     let uses_no_cpu =
         step.rise_of(|it| it.process.cpu_ns).is_some_and(|ns| ns < NO_CPU * step.ns());
-    if is_late || sleeps || (runnable.is_none() && uses_no_cpu) {
+    if is_late || sleeps || (uses_no_cpu && runnable.is_none_or(|cores| cores < 0.5)) {
         return None;
     }
     let is_one_row = share / outside_gc >= *ABOUT_ONE.start();

@@ -79,6 +79,7 @@ const SOUND: &[(Shape, &str)] = &[
     (TOKIO, busy!("cpu=0.5 queue.global=5000")),
     // A worker that sleeps in short polls is not doing serial work.
     (TOKIO, "1/state=running 1/time.busy_ns=1 cpu=0.01"),
+    (TOKIO, "1/state=running 1/time.busy_ns=1 1/os=sleeping 1/os.cpu_ns=0.01 cpu=0.01"),
     (GO, "processors.idle=0 os.cpu_ns=0.6 os.wait_ns=1.4 tasks.ready=5000"),
     (GO_LOG, "processors.idle=0 */tasks.slices=1e5 tasks.ready=+500"),
     // Fork-join under `install`, and in a task.
