@@ -1,7 +1,6 @@
 //! A worker as the maker of sparks.
 
 use std::cell::Cell;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use super::Worker;
@@ -12,7 +11,6 @@ use crate::runtime::shared::Shared;
 use crate::runtime::sleep::Work;
 use crate::runtime::spark::halves::{Awaited, Forker, Host, scope, stop_hurrying};
 use crate::runtime::spark::{CallSite, Ledger, ThunkSpark, fence};
-use crate::runtime::task::drop_quietly;
 use crate::stats::block::Count;
 use crate::stats::catalogue::Counter;
 use crate::stats::sparks::Fate;
@@ -85,6 +83,7 @@ impl Host for Watching {
 }
 
 impl Worker<'_> {
+    #[inline]
     pub(crate) fn join<RA, RB: Send>(
         &self,
         site: CallSite,
@@ -92,21 +91,10 @@ impl Worker<'_> {
         b: impl FnOnce() -> RB + Send,
     ) -> (RA, RB) {
         if self.lane.is_none() {
-            return self.join_untraced(site, a, b);
+            self.join_untraced(site, a, b)
+        } else {
+            self.join_traced(site, a, b)
         }
-        let (mut a, mut b, mut value_a, mut value_b) = (Some(a), Some(b), None, None);
-        let joined = panic::catch_unwind(AssertUnwindSafe(|| {
-            let mut run_a = || value_a = a.take().map(|a| a());
-            self.join_traced(site, &mut run_a, &mut || value_b = b.take().map(|b| b()));
-        }));
-        if let Err(payload) = joined {
-            // As in an untraced join, a destructor that panics too must not abort the process.
-            drop_quietly(b);
-            drop_quietly(value_a);
-            drop_quietly(value_b);
-            panic::resume_unwind(payload);
-        }
-        value_a.zip(value_b).expect("both halves have run")
     }
 
     /// A join that first does the chores which a hurry leaves out. See Note "Hurry".

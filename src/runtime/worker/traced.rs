@@ -1,11 +1,13 @@
 //! What a worker does differently while its cluster is traced.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Worker;
 use crate::finally::Finally;
 use crate::runtime::spark::CallSite;
+use crate::runtime::task::drop_quietly;
 use crate::runtime::{context, tracing};
 use crate::stats::site::SiteId;
 use crate::trace::Lane;
@@ -34,13 +36,31 @@ impl Worker<'_> {
         });
     }
 
-    /// The halves are type-erased, so that this is not compiled again for every call of `join`.
-    pub(super) fn join_traced(
+    /// Out of line, so that an untraced join does not pay for its stack frame.
+    #[inline(never)]
+    pub(super) fn join_traced<RA, RB: Send>(
         &self,
         site: CallSite,
-        a: &mut dyn FnMut(),
-        b: &mut (dyn FnMut() + Send),
-    ) {
+        a: impl FnOnce() -> RA,
+        b: impl FnOnce() -> RB + Send,
+    ) -> (RA, RB) {
+        let (mut a, mut b, mut value_a, mut value_b) = (Some(a), Some(b), None, None);
+        let joined = panic::catch_unwind(AssertUnwindSafe(|| {
+            let mut run_a = || value_a = a.take().map(|a| a());
+            self.join_erased(site, &mut run_a, &mut || value_b = b.take().map(|b| b()));
+        }));
+        if let Err(payload) = joined {
+            // As in an untraced join, a destructor that panics too must not abort the process.
+            drop_quietly(b);
+            drop_quietly(value_a);
+            drop_quietly(value_b);
+            panic::resume_unwind(payload);
+        }
+        value_a.zip(value_b).expect("both halves have run")
+    }
+
+    /// The halves are type-erased, so that this is not compiled again for every call of `join`.
+    fn join_erased(&self, site: CallSite, a: &mut dyn FnMut(), b: &mut (dyn FnMut() + Send)) {
         let (owner, thief) = (self.index, AtomicU32::new(0));
         self.trace(|lane| lane.fork(site));
         let _joined = Finally(|| {
