@@ -43,6 +43,7 @@ impl CurrentWorker {
 }
 
 impl Host for CurrentWorker {
+    #[inline]
     fn announce_half(&self) {
         Self::does(|worker| {
             worker.shared.sleep.announce_fenced(Work::Spark, &worker.seat.counters)

@@ -91,6 +91,7 @@ impl<G> Deque<G> {
         self.pushed().saturating_sub(self.popped.load(Acquire))
     }
 
+    #[inline]
     pub(super) fn len(&self) -> usize {
         let top = self.top.load(Acquire);
         self.bottom().saturating_sub(top) as usize
@@ -160,6 +161,7 @@ impl<G> Deque<G> {
 
 /// For the owner only.
 impl<G> Deque<G> {
+    #[inline]
     pub(super) fn free_slots(&self) -> u64 {
         self.slots.len() as u64 - self.bottom()
     }

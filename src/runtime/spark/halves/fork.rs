@@ -200,6 +200,7 @@ impl Forker<'_> {
     }
 
     /// Spares thieves the heavy fence, as soon as no half from a hurry is pending.
+    #[inline]
     pub(crate) fn never_hurry(&self) {
         stop_hurrying();
         if self.marked.get() && self.deque.len() == 0 {
@@ -209,6 +210,7 @@ impl Forker<'_> {
     }
 
     /// For how many more nested halves [`Self::fork`] has a slot.
+    #[inline]
     pub(crate) fn free_slots(&self) -> u64 {
         self.deque.free_slots()
     }
