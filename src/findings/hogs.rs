@@ -202,6 +202,7 @@ impl Hogs {
         let has_forked = rows.iter().any(|it| it.sparked_ns > Some(began_ns));
         let is_blocked = manner == Manner::Asleep && (seen.is_some() || !has_forked);
         let (now_ns, latest_ns) = (frame.elapsed_ns, frame.elapsed_ns.saturating_sub(ns));
+        // The frame before saw it held, saw it but could not say since when, or did not see it.
         let bounds = match seen {
             Some((.., Some(from_ns))) if from_ns.saturating_add(ns) >= before_ns => {
                 (from_ns.min(latest_ns), from_ns.saturating_add(ns).min(now_ns))
