@@ -12,6 +12,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod cpu_time;
 #[cfg(feature = "tools")]
 mod daemon;
 #[cfg(feature = "tools")]

@@ -8,7 +8,7 @@ use sparktop::{Cluster, Thunk, checkpoint, join, yield_now};
 
 use crate::Case::{self, Healthy, Twins};
 use crate::Health::{self, Cured, Sick};
-use crate::work::{CRUMB, HOLD, JOB, REST, RUN, compute, cores, flood, running, trickle};
+use crate::work::{CRUMB, HOLD, JOB, REST, RUN, compute, cores, flood_with_jobs, running, trickle};
 
 pub const CASES: &[(&str, Case)] = &[
     ("hog.computing", Twins(hog_computing)),
@@ -73,21 +73,9 @@ fn backlog_waits(health: Health) {
     finish(&cluster(1), tasks, take_turns);
 }
 
-/// Jobs come faster than they are done. The cure is a bound, at which their maker waits.
 fn backlog_growing(health: Health) {
     let cluster = cluster(1);
-    let (admit, admitted) = match health {
-        Sick => async_channel::unbounded(),
-        Cured => async_channel::bounded(8),
-    };
-    flood(|| {
-        admit.send_blocking(()).unwrap();
-        let admitted = admitted.clone();
-        drop(cluster.spawn(async move {
-            compute(JOB);
-            admitted.recv().await
-        }));
-    });
+    flood_with_jobs(health, |job| drop(cluster.spawn(job.run())));
 }
 
 /// One task does all the jobs. The cure shares them out.

@@ -9,7 +9,7 @@ use tokio::task::{spawn_blocking, yield_now};
 
 use crate::Case::{self, Healthy, Twins};
 use crate::Health::{self, Cured, Sick};
-use crate::work::{HOLD, JOB, REST, RUN, compute, cores, flood, running, trickle};
+use crate::work::{HOLD, JOB, REST, RUN, compute, cores, flood_with_jobs, running, trickle};
 
 pub const CASES: &[(&str, Case)] = &[
     ("hog.computing", Twins(|health| hog(health, || compute(HOLD)))),
@@ -57,21 +57,9 @@ fn hog_unlabelled(health: Health) {
     sleep(REST);
 }
 
-/// Jobs come faster than they are done. The cure is a bound, at which their maker waits.
 fn backlog_growing(health: Health) {
     let tokio = Watched::hooked(1);
-    let (admit, admitted) = match health {
-        Sick => async_channel::unbounded(),
-        Cured => async_channel::bounded(8),
-    };
-    flood(|| {
-        admit.send_blocking(()).unwrap();
-        let admitted = admitted.clone();
-        tokio.runtime.spawn(async move {
-            compute(JOB);
-            admitted.recv().await
-        });
-    });
+    flood_with_jobs(health, |job| drop(tokio.runtime.spawn(job.run())));
 }
 
 /// Blocking calls come faster than their few threads end them. The cure is more threads.
@@ -83,7 +71,7 @@ fn backlog_blocking(health: Health) {
     };
     let tokio =
         Watched::new(Builder::new_multi_thread().worker_threads(2).max_blocking_threads(threads));
-    flood(|| drop(tokio.runtime.spawn_blocking(|| sleep(5 * JOB))));
+    crate::work::flood(|| drop(tokio.runtime.spawn_blocking(|| sleep(5 * JOB))));
     tokio.runtime.shutdown_background();
 }
 

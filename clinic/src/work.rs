@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crate::Health::{self, Cured, Sick};
+
 /// How long a program runs.
 pub const RUN: Duration = Duration::from_millis(3500);
 /// How long a hog holds its processor.
@@ -34,6 +36,28 @@ pub fn flood(mut arrive: impl FnMut()) {
         (0..20).for_each(|_| arrive());
         thread::sleep(10 * JOB);
     }
+}
+
+/// A [`JOB`] that keeps its place among those in flight until it is done.
+pub struct Admitted(async_channel::Receiver<()>);
+
+impl Admitted {
+    pub async fn run(self) {
+        compute(JOB);
+        let _ = self.0.recv().await;
+    }
+}
+
+/// Jobs come faster than they are done. The cure is a bound, at which their maker waits.
+pub fn flood_with_jobs(health: Health, spawn: impl Fn(Admitted)) {
+    let (admit, admitted) = match health {
+        Sick => async_channel::unbounded(),
+        Cured => async_channel::bounded(8),
+    };
+    flood(|| {
+        admit.send_blocking(()).unwrap();
+        spawn(Admitted(admitted.clone()));
+    });
 }
 
 /// Eight threads each come by a [`CRUMB`] every 50 µs, and hand over a batch of them at a time.

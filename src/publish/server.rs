@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::time::{ClockId, clock_gettime};
 
 use super::socket_file::SocketFile;
 use super::viewer::Viewer;
+use crate::cpu_time;
 use crate::stats::frame::Frame;
 use crate::stats::units::nanoseconds;
 
@@ -59,14 +59,15 @@ impl Server {
             self.accept();
             let now = Instant::now();
             if self.frame_due().is_some_and(|due| due <= now) {
-                let cpu_before = cpu_time();
+                let cpu_before = cpu_time::of_thread();
                 let frame = snapshot();
                 if frame.0.last {
                     break;
                 }
                 let started = self.started;
                 self.serve(frame, |viewer| viewer.due(started).is_some_and(|due| due <= now));
-                self.next_frame = now + cpu_time().saturating_sub(cpu_before) * REST_FACTOR;
+                self.next_frame =
+                    now + cpu_time::of_thread().saturating_sub(cpu_before) * REST_FACTOR;
             }
         }
         self.accept();
@@ -160,8 +161,4 @@ fn attend(
         events.next().is_none_or(|it| it.is_empty() || viewer.on_ready(it).is_ok())
     });
     events.collect()
-}
-
-fn cpu_time() -> Duration {
-    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }

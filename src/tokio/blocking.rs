@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use rustix::time::{ClockId, clock_gettime};
-
+use crate::cpu_time;
 use crate::stats::catalogue::Counter;
 use crate::stats::frame::FrameData;
 
@@ -22,22 +21,18 @@ pub(super) struct BlockingHint {
 
 impl BlockingHint {
     pub(super) fn starting_now() -> Self {
-        Self { cpu_at_start: process_cpu() }
+        Self { cpu_at_start: cpu_time::of_process() }
     }
 
     pub(super) fn for_frame(&self, frame: &FrameData) -> Option<&'static str> {
         let busy = Duration::from_nanos(frame.total.get(Counter::TimeBusy)?);
-        let cpu = process_cpu().saturating_sub(self.cpu_at_start);
+        let cpu = cpu_time::of_process().saturating_sub(self.cpu_at_start);
         (frame.sites.is_empty() && seems_to_block(busy, cpu)).then_some(HINT)
     }
 }
 
 fn seems_to_block(busy: Duration, cpu: Duration) -> bool {
     busy >= LEAST_BUSY && cpu < busy / BUSY_PER_CPU
-}
-
-fn process_cpu() -> Duration {
-    clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use rustix::time::{ClockId, clock_gettime};
+use crate::cpu_time;
 
 /// A frame is followed by a rest of this many times its cost, which makes about 3% of a core.
 const REST_FACTOR: u32 = 33;
@@ -36,10 +36,6 @@ pub(super) struct Measure {
     earlier_cost: Duration,
 }
 
-fn cpu(clock: ClockId) -> Duration {
-    clock_gettime(clock).try_into().unwrap_or_default()
-}
-
 impl Default for Pace {
     fn default() -> Self {
         Self { asked: Duration::from_millis(250), latest: None }
@@ -48,7 +44,7 @@ impl Default for Pace {
 
 impl Reading {
     fn cost_so_far(self) -> Duration {
-        let since = cpu(ClockId::ProcessCPUTime).saturating_sub(self.process_cpu);
+        let since = cpu_time::of_process().saturating_sub(self.process_cpu);
         since.min(self.cost * MOST_COST_PER_READING)
     }
 }
@@ -68,10 +64,10 @@ impl Pace {
     }
 
     pub(super) fn begin(&self) -> Measure {
-        let (began, process_cpu) = (Instant::now(), cpu(ClockId::ProcessCPUTime));
+        let (began, process_cpu) = (Instant::now(), cpu_time::of_process());
         Measure {
             reading: Reading { began, process_cpu, cost: Duration::ZERO },
-            thread_cpu: cpu(ClockId::ThreadCPUTime),
+            thread_cpu: cpu_time::of_thread(),
             earlier_cost: self.latest.map_or(Duration::ZERO, Reading::cost_so_far),
         }
     }
@@ -84,7 +80,7 @@ impl Pace {
     ) -> (Duration, Option<&'static str>) {
         let Measure { mut reading, thread_cpu, earlier_cost } = measure;
         if threads >= MANY_THREADS {
-            reading.cost = cpu(ClockId::ThreadCPUTime).saturating_sub(thread_cpu);
+            reading.cost = cpu_time::of_thread().saturating_sub(thread_cpu);
         }
         self.latest = Some(reading);
         let interval = self.interval(reading.cost.max(earlier_cost));

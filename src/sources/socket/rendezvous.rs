@@ -27,6 +27,8 @@ pub struct KeepOpen(#[allow(dead_code, reason = "the other end notices its closi
 impl Rendezvous {
     /// The variable in which a program looks for [`Self::socket`].
     pub const VARIABLE: &str = crate::publish::CONNECT_VARIABLE;
+    /// What the name of its folder begins with.
+    pub const FOLDER_PREFIX: &str = "sparktop-run-";
 
     /// `TMPDIR` may be missing, or too long for a socket's path. Then `/tmp` does.
     pub fn open() -> io::Result<(Self, KeepOpen)> {
@@ -35,7 +37,7 @@ impl Rendezvous {
 
     fn open_in(parent: &Path) -> io::Result<(Self, KeepOpen)> {
         let folder = tempfile::Builder::new()
-            .prefix("sparktop-run-")
+            .prefix(Self::FOLDER_PREFIX)
             .permissions(Permissions::from_mode(0o700))
             .tempdir_in(path::absolute(parent)?)?;
         let listener = UnixListener::bind(folder.path().join("socket"))?;

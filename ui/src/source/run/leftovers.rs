@@ -9,8 +9,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use rustix::process::geteuid;
+use sparktop::tools::Rendezvous;
 
-const PREFIX: &str = "sparktop-run-";
 const LOCK: &str = "lock";
 
 /// Marks the folder of `socket` as in use until the file is closed, and removes those beside it that
@@ -18,7 +18,7 @@ const LOCK: &str = "lock";
 pub fn claim_and_sweep(socket: &Path) -> Option<File> {
     let (folder, name) = (socket.parent()?, socket.file_name()?);
     for entry in fs::read_dir(folder.parent()?).into_iter().flatten().flatten() {
-        if entry.file_name().to_string_lossy().starts_with(PREFIX) {
+        if entry.file_name().to_string_lossy().starts_with(Rendezvous::FOLDER_PREFIX) {
             let _ = remove_if_dead(&entry, name);
         }
     }
