@@ -1,7 +1,17 @@
 #!/usr/bin/env python3
 """Runs a command in tmux and saves its screen as PNG. Needs tmux, rsvg-convert and DejaVu Sans Mono.
 
-    scripts/screenshot.py --size 132x38 --wait 40 assets/overview.png -- target/release/sparktop watch tour
+These make the pictures in assets/, with S=target/release/sparktop and TOUR="tour -p 2 --stage-ms 2000":
+
+    scripts/screenshot.py --size 120x36 --wait 14 --keys "1 1 1 3 7" --frames 5 assets/tour.gif -- \\
+        $S watch $TOUR --interval 150ms --theme dark
+    scripts/screenshot.py --size 144x42 --zoom 1.25 --wait 17 assets/overview.png -- $S watch $TOUR --interval 150ms --theme dark
+    scripts/screenshot.py --size 160x46 --zoom 1.1 --wait 6 --keys "r 3" assets/sparks.png -- \\
+        $S watch fib -p 2 --interval 150ms --theme dark
+    $S watch mixed -p 3 --duration 1s --trace mixed.eventlog
+    scripts/screenshot.py --size 144x42 --wait 2 --keys "6 + +" assets/timeline.png -- $S replay mixed.eventlog --theme dark
+
+top.png is of bare `$S --theme dark` at 120x26, in a pid namespace with a few of the programs of clinic/unmodified.
 
 A picture whose name ends in .gif is an animation, for which ImageMagick is needed too.
 

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
-#[cfg(any(feature = "tools", feature = "tokio"))]
 pub(crate) fn of_process() -> Duration {
     read(ClockId::ProcessCPUTime)
 }

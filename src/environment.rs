@@ -1,8 +1,10 @@
 //! Reading the `SPARKTOP_*` variables, and refusing bad settings.
 
+use std::fmt::Debug;
+use std::ops::RangeInclusive;
 use std::{env, io};
 
-use crate::stats::units::printable;
+use sparktop_model::units::printable;
 
 /// Why a cluster could not be built, or another runtime not be watched.
 #[derive(Debug, thiserror::Error)]
@@ -31,6 +33,21 @@ pub enum BuildError {
     /// The system refused a thread, or the descriptors that one needs.
     #[error("cannot start a thread for sparktop: {0}")]
     Thread(io::Error),
+}
+
+pub(crate) fn within<T>(
+    name: &'static str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<T, BuildError>
+where
+    T: PartialOrd + Debug,
+{
+    if range.contains(&value) {
+        return Ok(value);
+    }
+    let accepted = format!("from {:?} to {:?}", range.start(), range.end());
+    Err(BuildError::Setting { name, value: format!("{value:?}"), accepted })
 }
 
 pub(crate) fn switch(

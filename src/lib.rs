@@ -2,7 +2,8 @@
 //!
 //! Build a [`Cluster`] and spawn futures on it. `kill -USR1` prints its counters, and
 //! [`Cluster::snapshot`] and [`Cluster::subscribe`] give them to the program itself.
-//! [`join`] and [`Thunk`] add fork-join parallelism on the same processors.
+//! [`join`] and [`Thunk`] add fork-join parallelism on the same processors, which also serve
+//! the timers of [`time`] and the sockets of [`net`].
 //!
 //! ```
 //! let cluster = sparktop::Cluster::builder().processors(2).build()?;
@@ -13,42 +14,33 @@
 //! ```
 
 mod cpu_time;
-#[cfg(feature = "tools")]
-mod daemon;
-#[cfg(feature = "tools")]
-mod diff;
 mod environment;
-#[cfg(feature = "tools")]
-mod export;
 mod finally;
-#[cfg_attr(not(feature = "tools"), allow(dead_code, reason = "the tools use the rest"))]
-mod findings;
+mod fork;
+#[cfg(feature = "hyper")]
+pub mod hyper;
+#[doc(hidden)]
+pub mod internal;
 mod lock;
+pub mod net;
 mod publish;
 mod runtime;
-#[cfg(feature = "tools")]
-mod sim;
-#[cfg(feature = "tools")]
-mod sources;
-#[cfg_attr(not(feature = "tools"), allow(dead_code, reason = "the tools read the rest"))]
+mod sigpipe;
 mod stats;
 mod sys;
-#[cfg(feature = "tools")]
-mod timeline;
+pub mod time;
 #[cfg(feature = "tokio")]
 pub mod tokio;
-#[cfg(feature = "tools")]
-#[doc(hidden)]
-pub mod tools;
 mod trace;
 mod wait;
+mod warning;
 
 pub use environment::BuildError;
 pub use runtime::{
     Builder, Cluster, Handle, JoinError, JoinHandle, Labelled, Thunk, checkpoint, join, label,
-    no_preempt, spawn, yield_now,
+    no_preempt, spawn, spawn_blocking, yield_now,
 };
-pub use stats::frame::{Frame, ProcessorFrame};
+pub use sparktop_model::frame::{Frame, ProcessorFrame};
 pub use stats::stream::Subscription;
 
 /// Makes the examples in these pages run as tests.

@@ -14,7 +14,9 @@ fn text_under(path: &Path) -> String {
 #[test]
 fn every_cited_note_exists() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let text = text_under(&root.join("src")) + &text_under(&root.join("docs"));
+    let text = ["src", "model", "inspect", "tools", "ui/src", "docs"]
+        .map(|it| text_under(&root.join(it)))
+        .concat();
     let titles = |lead: &str, end: &str| -> BTreeSet<&str> {
         let first_lines = text.split(lead).skip(1).filter_map(|rest| rest.lines().next());
         first_lines.filter_map(|line| Some(line.split_once(end)?.0)).collect()

@@ -111,6 +111,50 @@ fn a_handler_of_the_program_s_own_is_left_alone() {
 }
 
 #[test]
+fn a_program_that_takes_the_signal_later_gets_it_and_no_dump() {
+    let mut command = in_child(|| {
+        let (cluster, seen) = (cluster(1), Arc::new(AtomicBool::new(false)));
+        let dumper = || {
+            thread_statuses().find(|it| it.contains("sparktop-dump") && it.contains("(sleeping)"))
+        };
+        until("the dumper sleeps", || dumper().is_some());
+        let before = dumper();
+        signal_hook::flag::register(libc::SIGUSR1, Arc::clone(&seen)).unwrap();
+        signal_hook::low_level::raise(libc::SIGUSR1).unwrap();
+        let sleeps =
+            |status: &str| status.lines().find(|it| it.starts_with("voluntary")).map(str::to_owned);
+        until("the dumper has heard of it", || {
+            dumper().is_some_and(|it| sleeps(&it) != sleeps(before.as_ref().unwrap()))
+        });
+        assert!(seen.load(Ordering::SeqCst));
+        drop(cluster);
+    });
+    assert_eq!(stderr_of(&mut command), "");
+}
+
+#[test]
+fn processors_have_a_main_thread_s_stack_or_the_one_that_is_set() {
+    /// Recurses through joins until it has used so many bytes of stack.
+    fn descend(top: usize, bytes: usize) {
+        let here = std::hint::black_box(0_u8);
+        if top - (&raw const here).addr() < bytes {
+            sparktop::join(|| descend(top, bytes), || ());
+        }
+    }
+
+    let mut command = in_child(|| {
+        let bytes = env::var("BYTES").unwrap().parse::<usize>().unwrap();
+        let builder = if bytes == 30 << 20 { builder(1).stack_size(32 << 20) } else { builder(1) };
+        builder.build().unwrap().install(|| {
+            descend((&raw const *std::hint::black_box(&mut 0_u8)).addr() + 4096, bytes)
+        });
+    });
+    stderr_of(command.env("BYTES", (7 << 20).to_string()));
+    stderr_of(command.env("BYTES", (15 << 20).to_string()).env("SPARKTOP_STACK_SIZE", "16MiB"));
+    stderr_of(command.env("BYTES", (30 << 20).to_string()));
+}
+
+#[test]
 fn the_summary_prints_once_however_the_program_ends() {
     let mut command = in_child(|| {
         let cluster = Cluster::builder().processors(1).build().unwrap();
@@ -185,9 +229,9 @@ fn a_thousand_clusters_leak_no_thread_descriptor_or_memory() {
     }
 
     let mut command = in_child(|| {
-        let (threads, descriptors) = (entries("/proc/self/task"), entries("/proc/self/fd"));
+        let threads = entries("/proc/self/task");
         one_life();
-        let bytes = heap();
+        let (bytes, descriptors) = (heap(), entries("/proc/self/fd"));
         (0..1000).for_each(|_| one_life());
         until("the threads are gone", || entries("/proc/self/task") == threads);
         assert_eq!(entries("/proc/self/fd"), descriptors);
@@ -283,7 +327,7 @@ fn joins_are_stolen_where_membarrier_is_forbidden_from_the_start_or_later() {
             _ => {}
         }
         let cluster = cluster(2);
-        // All in one piece of work, since its end would end the hurry anyway.
+        // All in one piece of work, since its end would end the unfenced path anyway.
         cluster.install(|| {
             assert_eq!(fib(22), 17_711);
             if when == "later" {

@@ -44,6 +44,10 @@ fn command() -> Command {
         for line in io::stdin().lines() {
             match line.unwrap().as_str() {
                 "work" => eprintln!("{}", result_of(cluster.spawn(async { "done" })).unwrap()),
+                "stall" => {
+                    cluster.spawn(sparktop::label("stall", async { thread::sleep(PATIENCE) }));
+                    eprintln!("begun");
+                }
                 "heap" => {
                     let stats = ALLOCATOR.stats();
                     eprintln!("{}", stats.bytes_allocated.saturating_sub(stats.bytes_deallocated));
@@ -68,6 +72,20 @@ fn command() -> Command {
 
 impl Program {
     fn start(command: &mut Command) -> Self {
+        let mut program = Self::spawn(command);
+        assert_eq!(program.ask("work"), "done");
+        program
+    }
+
+    /// For one that cannot publish. Also gives the reason that it states.
+    fn unpublished(command: &mut Command) -> (Self, String) {
+        let mut program = Self::spawn(command);
+        let complaint = program.answers.next().unwrap().unwrap();
+        assert_eq!(program.ask("work"), "done");
+        (program, complaint.strip_prefix("sparktop: cannot publish: ").unwrap().to_owned())
+    }
+
+    fn spawn(command: &mut Command) -> Self {
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
@@ -75,9 +93,7 @@ impl Program {
             .spawn()
             .unwrap();
         let answers = BufReader::new(child.stderr.take().unwrap()).lines();
-        let mut program = Self { child, answers };
-        assert_eq!(program.ask("work"), "done");
-        program
+        Self { child, answers }
     }
 
     /// Also gives its folder and its socket.
@@ -210,7 +226,8 @@ fn the_program_runs_on_a_read_only_disk() {
     command.args(["--mount", "sh", "-c", script, "sh"]).arg(program.get_program());
     command.args(program.get_args()).env("SPARKTOP_DIR", folder.path());
     command.envs(program.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    let program = Program::start(&mut command);
+    let (program, why) = Program::unpublished(&mut command);
+    assert!(why.contains("Read-only file system"), "{why}");
     let seen = format!("/proc/{}/root{}", program.child.id(), folder.path().display());
     let refusal = fs::write(Path::new(&seen).join("probe"), "").unwrap_err();
     assert_eq!(refusal.kind(), io::ErrorKind::ReadOnlyFilesystem);
@@ -267,14 +284,81 @@ fn the_program_runs_unpublished_where_it_must_or_is_told_to() {
     fs::create_dir(&open).unwrap();
     fs::set_permissions(&open, Permissions::from_mode(0o777)).unwrap();
     fs::write(&file, "").unwrap();
-    for folder in [open.clone(), open.join("inside"), file.join("inside"), long] {
-        let program = Program::start(command.env("SPARKTOP_DIR", &folder));
-        assert_eq!(entries(&folder).len() + entries(&open).len(), 0, "{}", folder.display());
+    // Whoever may write there could have made this link.
+    std::os::unix::fs::symlink(root.path(), open.join("link")).unwrap();
+    for (folder, reason) in [
+        (open.clone(), "can be changed by other users"),
+        (open.join("link/inside"), "Not a directory"),
+        (file.join("inside"), "Not a directory"),
+        (long, "too long"),
+    ] {
+        let (program, why) = Program::unpublished(command.env("SPARKTOP_DIR", &folder));
+        assert!(why.contains(reason) && why.contains(folder.to_str().unwrap()), "{why}");
+        assert!(entries(&folder).iter().all(|it| it.ends_with("link")), "{}", folder.display());
         program.end();
     }
+    assert!(!root.path().join("inside").exists());
     let off = root.path().join("off");
     let program = Program::start(command.env("SPARKTOP_DIR", &off).env("SPARKTOP_PUBLISH", "0"));
     assert!(!off.exists());
+    program.end();
+}
+
+#[test]
+fn under_a_folder_that_anyone_may_change_it_publishes_and_keeps_to_its_own() {
+    let (mut command, open) = (command(), tempdir().unwrap());
+    fs::set_permissions(&open, Permissions::from_mode(0o777)).unwrap();
+    let program = Program::start(command.env("TMPDIR", open.path()));
+    let [folder] = &entries(open.path())[..] else { panic!("one folder") };
+    let [socket] = &entries(folder)[..] else { panic!("one socket") };
+    assert_eq!([folder, socket].map(|it| it.metadata().unwrap().mode() & 0o777), [0o700, 0o600]);
+    assert_eq!(frames(connect(socket, "")).next().unwrap()["source"]["name"], "api");
+
+    let moved = open.path().join("moved");
+    fs::rename(folder, &moved).unwrap();
+    fs::create_dir(folder).unwrap();
+    fs::write(socket, "precious").unwrap();
+    program.end();
+    assert!(socket.exists() && entries(&moved).is_empty());
+}
+
+#[test]
+fn a_hog_gets_a_frame_at_once_whatever_the_interval() {
+    let (mut program, _folder, socket) = Program::publishing(2);
+    let mut slow = frames(connect(&socket, "{\"interval_ms\":1e12}\n"));
+    slow.next().unwrap();
+    assert_eq!(program.ask("stall"), "begun");
+    let hold = slow.find_map(|frame| frame["holds"].get(0).cloned()).unwrap();
+    assert!(hold["site"] == "stall" && hold["ended"] == false, "{hold}");
+    program.ask("exit");
+}
+
+#[test]
+#[ignore = "needs root, to act as two other users"]
+fn in_a_user_namespace_the_host_s_root_is_let_in_and_no_stranger() {
+    let (program, folder) = (command(), tempdir().unwrap());
+    let binary = folder.path().join("program");
+    fs::copy(program.get_program(), &binary).unwrap();
+    std::os::unix::fs::chown(&folder, Some(1234), Some(1234)).unwrap();
+    let mut command = Command::new("setpriv");
+    command.args("--reuid 1234 --regid 1234 --clear-groups unshare --map-root-user".split(' '));
+    command
+        .arg(&binary)
+        .args(program.get_args())
+        .env("SPARKTOP_DIR", folder.path().join("sockets"));
+    command.envs(program.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let program = Program::start(command.current_dir(&folder));
+    let socket = entries(&folder.path().join("sockets")).remove(0);
+    assert_eq!(frames(connect(&socket, "")).next().unwrap()["source"]["name"], "api");
+
+    for path in socket.ancestors().take(3) {
+        fs::set_permissions(path, Permissions::from_mode(0o777)).unwrap();
+    }
+    let stranger = thread::spawn(move || {
+        rustix::thread::set_thread_uid(rustix::process::Uid::from_raw(4321)).unwrap();
+        frames(connect(&socket, "")).count()
+    });
+    assert_eq!(stranger.join().unwrap(), 0);
     program.end();
 }
 
@@ -312,7 +396,7 @@ fn another_user_s_folder_is_refused_and_another_user_is_not_let_in() {
 
     let theirs = tempdir().unwrap();
     std::os::unix::fs::chown(theirs.path(), Some(NOBODY), None).unwrap();
-    let program = Program::start(command().env("SPARKTOP_DIR", theirs.path()));
-    assert_eq!(entries(theirs.path()).len(), 0);
+    let (program, why) = Program::unpublished(command().env("SPARKTOP_DIR", theirs.path()));
+    assert!(entries(theirs.path()).is_empty() && why.contains("belongs to another user"), "{why}");
     program.end();
 }

@@ -36,7 +36,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, name: api, site: "main.rs:41" }
             exp_annotations:
-              summary: "api: the task from main.rs:41 has held a processor for 30s"
+              summary: "api: a task from main.rs:41 has held a processor for 30s"
       - eval_time: 10m
         alertname: SparktopFinding
         exp_alerts:
@@ -48,7 +48,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, name: api }
             exp_annotations:
-              summary: "api: 7 tasks are ready, and none is being run"
+              summary: "api runs no tasks: they wait, or every processor is stuck in one"
       - eval_time: 10m
         alertname: SparktopTasksWaitLong
         exp_alerts:

@@ -8,7 +8,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.name }}: the task from {{ $labels.site }} has held a processor for {{ $value | humanizeDuration }}"
+          summary: "{{ $labels.name }}: a task{{ with $labels.site }} from {{ . }}{{ end }} has held a processor for {{ $value | humanizeDuration }}"
 
       - alert: SparktopFinding
         expr: sparktop_finding == 1
@@ -19,13 +19,18 @@ groups:
           summary: "{{ $labels.name }} has the finding {{ $labels.kind }}; `sparktop report` says where, and what to try"
 
       - alert: SparktopStalled
-        expr: sparktop_tasks_ready > 0 and rate(sparktop_tasks_runs_total[1m]) == 0
+        # Stable Tokio counts neither ready tasks nor polls, and Go counts time slices.
+        expr: >
+          (sparktop_tasks_ready > 0 and rate(sparktop_tasks_runs_total[1m]) == 0)
+          or (sparktop_tasks_ready > 0 and rate(sparktop_tasks_slices_total[1m]) == 0)
+          or (sparktop_all_held_seconds > 5 unless rate(sparktop_tasks_runs_total[1m]) > 0)
         for: 1m
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.name }}: {{ $value }} tasks are ready, and none is being run"
+          summary: "{{ $labels.name }} runs no tasks: they wait, or every processor is stuck in one"
 
+      # Only sparktop's own runtime has what these two need.
       - alert: SparktopTasksWaitLong
         expr: histogram_quantile(0.99, rate(sparktop_ready_wait_seconds_bucket[5m])) > 0.1
         for: 5m

@@ -46,7 +46,7 @@ fn hog_computing(health: Health) {
 async fn block(health: Health, time: Duration) {
     match health {
         Sick => sleep(time),
-        Cured => blocking::unblock(move || sleep(time)).await,
+        Cured => sparktop::spawn_blocking(move || sleep(time)).await.unwrap(),
     }
 }
 

@@ -1,18 +1,18 @@
 //! The publisher's loop.
 
 use std::collections::HashMap;
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use sparktop_model::frame::Frame;
+use sparktop_model::units::nanoseconds;
 
 use super::socket_file::SocketFile;
 use super::viewer::Viewer;
 use crate::cpu_time;
-use crate::stats::frame::Frame;
-use crate::stats::units::nanoseconds;
 
 /// Each takes one of the program's descriptors.
 const MOST_VIEWERS: usize = 128;
@@ -21,36 +21,42 @@ const MOST_VIEWERS: usize = 128;
 const REST_FACTOR: u32 = 20;
 /// The pause after a failed `accept` or a full house, which would otherwise make the loop spin.
 const BETWEEN_REFUSALS: Duration = Duration::from_millis(50);
+/// So that a program full of hogs does not flood the history of a slow viewer.
+const BETWEEN_EXTRA_FRAMES: Duration = Duration::from_millis(250);
 /// How long the program's end waits for viewers that are behind.
-const FAREWELL: Duration = Duration::from_millis(100);
+const CLOSING_TIME: Duration = Duration::from_millis(100);
 
 pub(super) struct Server {
     socket: Option<SocketFile>,
-    stopped: UnixStream,
+    orders: UnixStream,
     default_interval: Duration,
     viewers: Vec<Viewer>,
     started: Instant,
     next_frame: Instant,
     next_accept: Instant,
+    extra_frame_due: Option<Instant>,
+    next_extra_frame: Instant,
 }
 
 impl Server {
     pub(super) fn new(
         socket: Option<SocketFile>,
         launcher: Option<Viewer>,
-        stopped: UnixStream,
+        orders: UnixStream,
         default_interval: Duration,
     ) -> Self {
         let now = Instant::now();
         let viewers = Vec::from_iter(launcher);
         Self {
             socket,
-            stopped,
+            orders,
             default_interval,
             viewers,
             started: now,
             next_frame: now,
             next_accept: now,
+            extra_frame_due: None,
+            next_extra_frame: now,
         }
     }
 
@@ -58,10 +64,14 @@ impl Server {
         while self.wait() {
             self.accept();
             let now = Instant::now();
+            if self.extra_frame_due.take_if(|due| *due <= now).is_some() {
+                self.viewers.iter_mut().for_each(Viewer::hasten);
+                self.next_extra_frame = now + BETWEEN_EXTRA_FRAMES;
+            }
             if self.frame_due().is_some_and(|due| due <= now) {
                 let cpu_before = cpu_time::of_thread();
                 let frame = snapshot();
-                if frame.0.last {
+                if frame.last {
                     break;
                 }
                 let started = self.started;
@@ -88,12 +98,25 @@ impl Server {
         let now = Instant::now();
         let accepts = self.next_accept <= now;
         let pauses = self.viewers.iter().filter_map(|viewer| viewer.muted_until(now));
-        let until =
-            pauses.chain(self.frame_due()).chain((!accepts).then_some(self.next_accept)).min();
-        let mut others = vec![PollFd::new(&self.stopped, PollFlags::IN)];
+        let until = pauses
+            .chain(self.frame_due())
+            .chain(self.extra_frame_due)
+            .chain((!accepts).then_some(self.next_accept))
+            .min();
+        let mut others = vec![PollFd::new(&self.orders, PollFlags::IN)];
         let listener = self.socket.as_ref().filter(|_| accepts).map(|socket| &socket.listener);
         others.extend(listener.map(|listener| PollFd::new(listener, PollFlags::IN)));
-        attend(&mut self.viewers, others, until)[0].is_empty()
+        attend(&mut self.viewers, others, until)[0].is_empty() || self.take_orders()
+    }
+
+    /// A byte asks for a frame at once, and the stream's end for the last.
+    fn take_orders(&mut self) -> bool {
+        match (&self.orders).read(&mut [0; 256]) {
+            Ok(0) => return false,
+            Ok(_) => self.extra_frame_due = Some(self.next_extra_frame),
+            Err(error) => return error.kind() == io::ErrorKind::Interrupted,
+        }
+        true
     }
 
     fn accept(&mut self) {
@@ -105,7 +128,7 @@ impl Server {
         for _ in 0..MOST_VIEWERS {
             match socket.listener.accept() {
                 Ok((stream, _)) if self.viewers.len() < MOST_VIEWERS => {
-                    self.viewers.extend(Viewer::admit(stream, self.default_interval));
+                    self.viewers.extend(Viewer::admit(stream, Some(socket), self.default_interval));
                 }
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
                 Ok(_) | Err(_) => break,
@@ -121,7 +144,7 @@ impl Server {
         self.viewers.retain_mut(|viewer| {
             !wants(viewer) || {
                 let line = lines.entry(viewer.interval).or_insert_with(|| {
-                    frame.0.interval_ns = nanoseconds(viewer.interval);
+                    frame.interval_ns = nanoseconds(viewer.interval);
                     let mut line = serde_json::to_vec(&frame).unwrap_or_default();
                     line.push(b'\n');
                     line.into()
@@ -133,7 +156,7 @@ impl Server {
 
     /// Gives viewers a moment to take what has been sent to them.
     fn drain(&mut self) {
-        let deadline = Instant::now() + FAREWELL / 2;
+        let deadline = Instant::now() + CLOSING_TIME / 2;
         while self.viewers.iter().any(Viewer::is_sending) && Instant::now() < deadline {
             attend(&mut self.viewers, Vec::new(), Some(deadline));
         }

@@ -10,6 +10,9 @@ use rustix::io::Errno;
 use rustix::net::{self, SendFlags};
 use serde::Deserialize;
 
+use super::peer::Peer;
+use super::socket_file::SocketFile;
+
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(10);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
 /// Longer lines are junk.
@@ -18,12 +21,12 @@ const REQUEST_BYTES: usize = 256;
 const BETWEEN_READS: Duration = Duration::from_millis(20);
 
 #[cfg(target_os = "linux")]
-const NO_SIGPIPE: SendFlags = SendFlags::NOSIGNAL;
+pub(super) const NO_SIGPIPE: SendFlags = SendFlags::NOSIGNAL;
 #[cfg(not(target_os = "linux"))]
-const NO_SIGPIPE: SendFlags = SendFlags::empty();
+pub(super) const NO_SIGPIPE: SendFlags = SendFlags::empty();
 
 #[derive(Deserialize)]
-struct Request {
+struct IntervalRequest {
     interval_ms: f64,
 }
 
@@ -40,11 +43,17 @@ pub(super) struct Viewer {
 }
 
 impl Viewer {
-    /// Refuses all but our own user and root.
-    pub(super) fn admit(stream: UnixStream, interval: Duration) -> io::Result<Self> {
-        // Elsewhere the permissions of the socket and its folder have to do.
-        #[cfg(target_os = "linux")]
-        if ![0, rustix::process::geteuid().as_raw()].contains(&crate::sys::peer(&stream)?.uid) {
+    /// Refuses all but our own user and root. In a user namespace the host's root looks like any
+    /// stranger, and is known only by having come `through` a socket that keeps strangers out.
+    pub(super) fn admit(
+        stream: UnixStream,
+        through: Option<&SocketFile>,
+        interval: Duration,
+    ) -> io::Result<Self> {
+        let peer = Peer::of(&stream)?;
+        let may_be_host_s_root =
+            || peer.may_be_unmapped() && through.is_some_and(SocketFile::is_private);
+        if !peer.is_trusted() && !may_be_host_s_root() {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
         #[cfg(target_vendor = "apple")]
@@ -62,6 +71,11 @@ impl Viewer {
             origin + Duration::from_nanos_u128(beats * self.interval.as_nanos())
         };
         (!self.is_sending()).then(|| self.served.map_or(origin, next_beat))
+    }
+
+    /// Makes it due as soon as it can take a frame.
+    pub(super) fn hasten(&mut self) {
+        self.served = None;
     }
 
     pub(super) fn is_sending(&self) -> bool {
@@ -136,7 +150,7 @@ impl Viewer {
 
 fn requested_interval(line: &[u8]) -> Option<Duration> {
     let is_plausible = line.len() <= REQUEST_BYTES && line.trim_ascii_start().starts_with(b"{");
-    let request: Request = is_plausible.then(|| serde_json::from_slice(line).ok())??;
+    let request: IntervalRequest = is_plausible.then(|| serde_json::from_slice(line).ok())??;
     let seconds = (request.interval_ms / 1e3)
         .clamp(SHORTEST_INTERVAL.as_secs_f64(), LONGEST_INTERVAL.as_secs_f64());
     Some(Duration::from_secs_f64(seconds))

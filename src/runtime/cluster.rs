@@ -7,20 +7,21 @@ use std::task::{self as std_task, Poll, Wake, Waker};
 use std::{fmt, io, thread};
 
 use crossbeam_utils::sync::{Parker, Unparker, WaitGroup};
+use sparktop_model::frame::Frame;
 
 use super::builder::{Builder, Settings};
 use super::context::{self, Context};
-use super::monitor::{self, Monitor};
 use super::shared::Shared;
 use super::task::{self, Home, JoinHandle};
-use super::{shutdown, spark, tracing, worker};
+use super::{monitor, shutdown, spark, tracing, worker};
 use crate::environment::BuildError;
 use crate::publish::{self, Hooks};
-use crate::stats::frame::Frame;
 use crate::stats::stream::Subscription;
 use crate::trace::{self, Mark};
 
 /// A set of processors that run tasks and count what they do. Dropping it shuts it down.
+///
+/// A forked child has none of its threads. There, dropping it does nothing, and using it panics.
 pub struct Cluster {
     handle: Handle,
     /// `None` after shutdown.
@@ -51,8 +52,7 @@ impl Cluster {
             spark::fence::register();
         }
         let (trace, alarm) = (tracing::start(&settings)?, Parker::new());
-        let monitor = Monitor::new(&settings, alarm.unparker().clone());
-        let shared = Arc::new(Shared::new(settings, monitor, trace));
+        let shared = Arc::new(Shared::new(settings, alarm.unparker().clone(), trace));
         let handle = Handle { home: Home::new(Arc::clone(&shared), None) };
         // If a thread is refused, dropping this stops the ones before it.
         let mut cluster = Self { handle, services: Some(Services::default()) };
@@ -72,8 +72,7 @@ impl Cluster {
         }
         services.timer = Some(monitor::start_timer(Arc::clone(shared), alarm)?);
         starting.wait();
-        services.hooks =
-            Some(publish::start(Arc::clone(shared) as _, shared.settings.tally_interval)?);
+        services.hooks = Some(publish::start(Arc::clone(shared) as _)?);
         Ok(())
     }
 
@@ -101,7 +100,7 @@ impl Cluster {
         }
 
         assert!(
-            worker::current_seat(self.shared()).is_none(),
+            worker::current_worker_index(self.shared()).is_none(),
             "Cluster::block_on was called on one of the cluster's own processors, which it would \
              block; use `.await` there instead",
         );
@@ -111,7 +110,7 @@ impl Cluster {
             .as_ref()
             .map(|_| (Arc::downgrade(&self.handle.home.shared), trace::outsider()));
         let waker = Waker::from(Arc::new(Unpark(parker.unparker().clone(), outsider)));
-        Context::Visitor(&self.handle).enter(|| {
+        Context::BlockOn(&self.handle).enter(|| {
             let mut future = pin!(future.into_future());
             loop {
                 match future.as_mut().poll(&mut std_task::Context::from_waker(&waker)) {
@@ -133,7 +132,7 @@ impl Cluster {
     #[track_caller]
     pub fn install<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
         let shared = self.shared();
-        if worker::current_seat(shared).is_none() {
+        if worker::current_worker_index(shared).is_none() {
             return spark::install(shared, Location::caller(), None, work);
         }
         context::within_own_worker(work)
@@ -149,26 +148,37 @@ impl Cluster {
         self.handle.spawn(future)
     }
 
+    /// Runs `work` on a thread that may block. See [`spawn_blocking`].
+    #[track_caller]
+    pub fn spawn_blocking<F, R>(&self, work: F) -> JoinHandle<R>
+    where
+        F: FnOnce() -> R + Send + 'static,
+        R: Send + 'static,
+    {
+        self.handle.spawn_blocking(work)
+    }
+
     /// A way to spawn here that can be cloned and sent.
     pub fn handle(&self) -> Handle {
         self.handle.clone()
     }
 
     /// Tallies the counters now. It works even while every processor is stuck.
+    #[track_caller]
     pub fn snapshot(&self) -> Frame {
         monitor::snapshot(self.shared())
     }
 
     /// A stream of frames, one per tally interval, that ends with the cluster's last.
+    #[track_caller]
     pub fn subscribe(&self) -> Subscription {
         self.shared().monitor.subscribe()
     }
 
     /// Changes the time between frames, to the nearest accepted value.
-    #[cfg(feature = "tools")]
     #[doc(hidden)]
     pub fn set_tally_interval(&self, interval: std::time::Duration) {
-        let accepted = super::builder::TALLY_INTERVALS;
+        let accepted = publish::TALLY_INTERVALS;
         self.shared().monitor.set_interval(interval.clamp(*accepted.start(), *accepted.end()));
     }
 
@@ -176,12 +186,17 @@ impl Cluster {
     ///
     /// It waits up to the shutdown timeout for polls in progress. Threads that are still stuck then
     /// are left behind, and their tasks stay `alive` in the frame.
+    #[track_caller]
     pub fn shutdown(mut self) -> Frame {
         self.stop();
         self.snapshot()
     }
 
     fn stop(&mut self) {
+        if self.handle.home.shared.origin.is_inherited() {
+            // Its threads, its socket and its trace are the parent's.
+            return std::mem::forget(self.services.take());
+        }
         let Some(Services { timer, hooks }) = self.services.take() else { return };
         shutdown::shut_down(&self.handle.home);
         self.shared().monitor.stop_timer();
@@ -194,8 +209,11 @@ impl Cluster {
         }
     }
 
+    #[track_caller]
     fn shared(&self) -> &Shared {
-        &self.handle.home.shared
+        let shared = &self.handle.home.shared;
+        shared.origin.refuse_if_inherited("cluster");
+        shared
     }
 }
 
@@ -214,7 +232,19 @@ impl Handle {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
+        self.home.shared.origin.refuse_if_inherited("cluster");
         task::spawn(&self.home, future, Location::caller())
+    }
+
+    /// Runs `work` on a thread that may block. See [`spawn_blocking`].
+    #[track_caller]
+    pub fn spawn_blocking<F, R>(&self, work: F) -> JoinHandle<R>
+    where
+        F: FnOnce() -> R + Send + 'static,
+        R: Send + 'static,
+    {
+        self.home.shared.origin.refuse_if_inherited("cluster");
+        task::spawn_blocking(&self.home, work, Location::caller())
     }
 }
 
@@ -228,20 +258,52 @@ where
     F: Future + Send + 'static,
     F::Output: Send + 'static,
 {
+    spawn_at(Location::caller(), future)
+}
+
+/// The same, with another's call as the spawn site.
+#[inline]
+#[track_caller]
+pub(crate) fn spawn_at<F>(site: &'static Location<'static>, future: F) -> JoinHandle<F::Output>
+where
+    F: Future<Output: Send + 'static> + Send + 'static,
+{
+    with_home("spawn", |home| task::spawn(home, future, site))
+}
+
+/// Runs `work` on a thread of the current cluster's blocking pool, where it holds no processor.
+/// [`spawn`] works inside it. Calls wait in order once the pool is [full](Builder::max_blocking_threads).
+///
+/// # Panics
+/// Where [`spawn`] does, and if the pool has no thread and the system refuses one.
+#[track_caller]
+pub fn spawn_blocking<F, R>(work: F) -> JoinHandle<R>
+where
+    F: FnOnce() -> R + Send + 'static,
+    R: Send + 'static,
+{
     let location = Location::caller();
-    let spawned = context::with(|context| {
-        let home = match context {
-            Context::Outside => return None,
-            Context::Visitor(handle) => &handle.home,
-            Context::Worker(worker) => &worker.home,
-            Context::Reaper(reaper) => &reaper.home,
-        };
-        Some(task::spawn(home, future, location))
+    with_home("spawn_blocking", |home| task::spawn_blocking(home, work, location))
+}
+
+/// Calls `body` with the current cluster, for the public function of this `name`.
+#[inline]
+#[track_caller]
+fn with_home<R>(name: &str, body: impl FnOnce(&Arc<Home>) -> R) -> R {
+    let result = context::with(|context| {
+        let home = context.home()?;
+        if let Context::BlockOn(_) = context {
+            home.shared.origin.refuse_if_inherited("cluster");
+        }
+        Some(body(home))
     });
-    spawned.expect(
-        "sparktop::spawn was called outside a cluster; call it in a task or in Cluster::block_on, \
-         or use Cluster::spawn or Handle::spawn",
-    )
+    let Some(result) = result else {
+        panic!(
+            "sparktop::{name} was called outside a cluster; call it in a task or in \
+         Cluster::block_on, or use Cluster::{name} or Handle::{name}"
+        )
+    };
+    result
 }
 
 impl fmt::Debug for Handle {

@@ -4,29 +4,31 @@
 
 use std::cell::Cell;
 use std::ptr;
-use std::thread::LocalKey;
+use std::sync::Arc;
 
 use super::cluster::Handle;
 use super::monitor::SparkSample;
 use super::shared::Shared;
 use super::shutdown::Reaper;
-use super::spark::halves::stop_hurrying;
+use super::spark::halves::leave_fast_path;
+use super::task::Home;
 use super::worker::Worker;
 use crate::finally::Finally;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Context<'a, 'w> {
     Outside,
-    /// Inside `block_on`.
-    Visitor(&'a Handle),
+    /// Inside `block_on`, or a blocking call.
+    BlockOn(&'a Handle),
     Worker(&'a Worker<'w>),
     /// Dropping tasks for shutdown.
     Reaper(&'a Reaper),
 }
 
+// `sparktop why` reads `CURRENT`, and needs its type.
 thread_local! {
     /// Null, or the `Context` that a live call of `enter` on this thread borrows.
-    static CURRENT: Cell<*const ()> = const { Cell::new(ptr::null()) };
+    static CURRENT: Cell<*const Context<'static, 'static>> = const { Cell::new(ptr::null()) };
     /// Null, or the worker of the latest context on this stack that has one.
     static OWN_WORKER: Cell<*const ()> = const { Cell::new(ptr::null()) };
 }
@@ -34,20 +36,17 @@ thread_local! {
 impl<'a, 'w> Context<'a, 'w> {
     /// Makes this the thread's context while `body` runs.
     pub(crate) fn enter<R>(&self, body: impl FnOnce() -> R) -> R {
-        // A hurry belongs to the context in which it began.
-        stop_hurrying();
-        let set = |key: &'static LocalKey<Cell<*const ()>>, value| {
-            let earlier = key.replace(value);
-            Finally(move || {
-                key.set(earlier);
-                stop_hurrying();
-            })
-        };
-        let worker = self.worker().map(|worker| ptr::from_ref(worker).cast());
-        let _restore = (
-            set(&CURRENT, ptr::from_ref(self).cast()),
-            worker.map(|worker| set(&OWN_WORKER, worker)),
-        );
+        // Unfenced joins do not look at the context, so they must not outlast it.
+        leave_fast_path();
+        let outer = (CURRENT.replace(ptr::from_ref(self).cast()), OWN_WORKER.get());
+        if let Some(worker) = self.worker() {
+            OWN_WORKER.set(ptr::from_ref(worker).cast());
+        }
+        let _restore = Finally(|| {
+            CURRENT.set(outer.0);
+            OWN_WORKER.set(outer.1);
+            leave_fast_path();
+        });
         body()
     }
 
@@ -59,11 +58,22 @@ impl<'a, 'w> Context<'a, 'w> {
         }
     }
 
+    /// The link to the cluster that this thread is in.
+    #[inline]
+    pub(crate) fn home(self) -> Option<&'a Arc<Home>> {
+        match self {
+            Self::Outside => None,
+            Self::BlockOn(handle) => Some(&handle.home),
+            Self::Worker(worker) => Some(&worker.home),
+            Self::Reaper(reaper) => Some(&reaper.home),
+        }
+    }
+
     /// Hands a spark's sample to the cluster that this thread is in, if any.
     pub(crate) fn record_spark(self, sample: SparkSample) {
         match self {
-            Self::Worker(worker) => worker.seat.spark_samples.record(sample),
-            Self::Visitor(handle) => handle.home.shared.seats[0].spark_samples.record(sample),
+            Self::Worker(worker) => worker.remote.spark_samples.record(sample),
+            Self::BlockOn(handle) => handle.home.shared.remotes[0].spark_samples.record(sample),
             Self::Outside | Self::Reaper(_) => {}
         }
     }
@@ -92,4 +102,9 @@ pub(crate) fn within_own_worker<R>(body: impl FnOnce() -> R) -> R {
         Some(worker) => Context::Worker(worker).enter(body),
         None => body(),
     }
+}
+
+/// Whether timers and blocking calls can be had here.
+pub(crate) fn is_in_a_cluster() -> bool {
+    with(|context| context.home().is_some_and(|it| !it.shared.notices.is_closed()))
 }

@@ -52,8 +52,7 @@ where
     N: AsRef<str>,
     F: IntoFuture,
 {
-    let hint = Hint::Label(SiteId::of_label(name.as_ref()));
-    Labelled { inner: Hinted { future: future.into_future(), hint } }
+    Labelled::new(SiteId::of_label(name.as_ref()), future.into_future())
 }
 
 pin_project! {
@@ -62,6 +61,12 @@ pin_project! {
     pub struct Labelled<F> {
         #[pin]
         inner: Hinted<F>,
+    }
+}
+
+impl<F> Labelled<F> {
+    pub(crate) fn new(label: SiteId, future: F) -> Self {
+        Self { inner: Hinted { future, hint: Hint::Label(label) } }
     }
 }
 
@@ -91,11 +96,13 @@ impl<F: Future> Future for Hinted<F> {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
+        #[cfg(feature = "tokio")]
+        let waker = cx.waker();
         let poll = || this.future.poll(cx);
         context::with(|context| match (context.worker(), this.hint) {
             #[cfg(feature = "tokio")]
             (None, Hint::Label(label)) => {
-                let _entered = crate::tokio::enter_label(*label);
+                let _entered = crate::tokio::enter_label(*label, waker);
                 poll()
             }
             (None, _) => poll(),

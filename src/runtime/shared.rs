@@ -5,43 +5,50 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::Instant;
 
 use crossbeam_utils::CachePadded;
+use crossbeam_utils::sync::Unparker;
+use sparktop_model::catalogue::Counter;
 
 use super::builder::Settings;
+use super::driver::Driver;
 use super::monitor::Monitor;
 use super::queue::ReadyQueue;
-use super::seat::Seat;
+use super::remote::Remote;
 use super::sleep::{Sleep, Work};
-use super::spark::{Installs, fence};
-use super::task::{Registry, Task};
-use crate::stats::block::{self, Block, SharedBlock};
+use super::spark::{Installs, UnfencedWorkers};
+use super::task::{BlockingPool, Registry, Task};
+use super::worker::Worker;
+use crate::fork::Origin;
+use crate::stats::block::{self, Count, CounterBlock, SharedCounterBlock};
 use crate::trace::Trace;
 
 pub(crate) struct Shared {
     /// Tells this cluster from every other in the process, also from those that have ended.
     pub(crate) id: u64,
+    pub(crate) origin: Origin,
     pub(crate) settings: Settings,
     pub(crate) started: Instant,
-    pub(crate) bulletin: Bulletin,
+    pub(crate) notices: Notices,
     /// One per processor.
     pub(crate) queues: Box<[ReadyQueue<Task>]>,
-    /// The processors' seats, then those for stand-ins.
-    pub(crate) seats: Box<[Seat]>,
+    /// The processors', then those of the stand-ins.
+    pub(crate) remotes: Box<[Remote]>,
     /// One per processor, and a last one for tasks that other threads spawn.
     pub(crate) registries: Box<[CachePadded<Registry>]>,
     pub(crate) installs: Installs,
-    /// How many workers may be offering halves without a fence. See Note "Hurry".
-    pub(crate) hurrying: CachePadded<AtomicUsize>,
+    pub(crate) blocking: BlockingPool,
+    pub(crate) driver: Driver,
+    pub(crate) unfenced_workers: UnfencedWorkers,
     /// Until it is set, nobody spends time looking at the pools.
     sparks_in_use: AtomicBool,
     pub(crate) sleep: Sleep,
-    pub(crate) outside: SharedBlock,
+    pub(crate) outside: SharedCounterBlock,
     pub(crate) monitor: Monitor,
     pub(crate) trace: Option<Trace>,
     next_queue: CachePadded<AtomicUsize>,
 }
 
 impl Shared {
-    pub(crate) fn new(settings: Settings, monitor: Monitor, trace: Option<Trace>) -> Self {
+    pub(crate) fn new(settings: Settings, timer: Unparker, trace: Option<Trace>) -> Self {
         static CLUSTERS: AtomicU64 = AtomicU64::new(0);
 
         let started = trace.as_ref().map_or_else(Instant::now, Trace::origin);
@@ -49,17 +56,20 @@ impl Shared {
         let workers = processors + settings.max_stand_ins;
         Self {
             id: CLUSTERS.fetch_add(1, Relaxed),
+            origin: Origin::here(),
             started,
-            bulletin: Bulletin::default(),
+            notices: Notices::default(),
             queues: (0..processors).map(|_| ReadyQueue::new()).collect(),
-            seats: (0..workers).map(|_| Seat::new(started, &settings)).collect(),
+            remotes: (0..workers).map(|_| Remote::new(started, &settings)).collect(),
             registries: (0..=processors).map(|_| CachePadded::default()).collect(),
             installs: Installs::default(),
-            hurrying: CachePadded::default(),
+            blocking: BlockingPool::default(),
+            driver: Driver::new(processors, started),
+            unfenced_workers: UnfencedWorkers::default(),
             sparks_in_use: AtomicBool::new(false),
             sleep: Sleep::new(workers),
-            outside: SharedBlock::default(),
-            monitor,
+            outside: SharedCounterBlock::default(),
+            monitor: Monitor::new(&settings, started, timer),
             trace,
             next_queue: CachePadded::default(),
             settings,
@@ -70,13 +80,22 @@ impl Shared {
         self.queues.len()
     }
 
-    pub(crate) fn stand_in_seats(&self) -> &[Seat] {
-        &self.seats[self.processors()..]
+    pub(crate) fn stand_in_remotes(&self) -> &[Remote] {
+        &self.remotes[self.processors()..]
     }
 
-    /// Each seat's counters, and then those of `outside`.
-    pub(crate) fn blocks(&self) -> impl Iterator<Item = &Block> {
-        self.seats.iter().map(|seat| &seat.counters).chain([self.outside.block()])
+    /// Each worker's counters, and then those of `outside`.
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = &CounterBlock> {
+        self.remotes.iter().map(|remote| &remote.counters).chain([self.outside.block()])
+    }
+
+    /// Counts for the worker that the caller is, or else for `outside`.
+    #[inline]
+    pub(crate) fn count(&self, worker: Option<&Worker<'_>>, counter: Counter, amount: u64) {
+        match worker {
+            Some(worker) => worker.remote.counters.add(counter, amount),
+            None => self.outside.add(counter, amount),
+        }
     }
 
     pub(crate) fn tasks_alive(&self) -> u64 {
@@ -107,17 +126,13 @@ impl Shared {
     }
 
     fn has_sparks(&self) -> bool {
-        let look = || self.sparks_in_use() && self.seats.iter().any(|seat| seat.pool.len() > 0);
-        // A half that a worker pushes in a hurry is either seen now, or ends the hurry and is announced.
-        let stopped_hurries = || {
-            self.interrupt_hurries();
-            fence::heavy()
-        };
-        look() || (self.hurrying.load(Acquire) > 0 && stopped_hurries() && look())
+        let look =
+            || self.sparks_in_use() && self.remotes.iter().any(|remote| remote.pool.len() > 0);
+        self.unfenced_workers.last_look(look, || self.force_slow_paths())
     }
 
-    pub(crate) fn interrupt_hurries(&self) {
-        self.seats.iter().for_each(|seat| seat.pool.halves.interrupt());
+    pub(crate) fn force_slow_paths(&self) {
+        self.remotes.iter().for_each(|remote| remote.pool.halves.force_slow_path());
     }
 
     pub(crate) fn pending_besides_sparks(&self) -> Option<Work> {
@@ -137,24 +152,24 @@ impl Shared {
     }
 }
 
-/// News for all workers, in one word that they read before each poll: how many ticks and installs
+/// Notices for all workers, in one word that they read before each poll: how many ticks and installs
 /// there have been, and whether the cluster has closed.
 #[derive(Default)]
-pub(crate) struct Bulletin(CachePadded<AtomicU64>);
+pub(crate) struct Notices(CachePadded<AtomicU64>);
 
-impl Bulletin {
+impl Notices {
     const CLOSED: u64 = 1;
     const POST: u64 = 2;
 
-    /// Changes with each piece of news.
+    /// Changes with each notice.
     #[inline]
-    pub(crate) fn edition(&self) -> u64 {
+    pub(crate) fn generation(&self) -> u64 {
         self.0.load(Acquire)
     }
 
     #[inline]
     pub(crate) fn is_closed(&self) -> bool {
-        self.edition() & Self::CLOSED != 0
+        self.generation() & Self::CLOSED != 0
     }
 
     pub(crate) fn post(&self) {

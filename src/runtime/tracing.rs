@@ -1,8 +1,12 @@
 //! Where the runtime meets its trace. When there is none, each of these costs one test.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{env, process};
+
+use sparktop_model::catalogue::Counter;
+use sparktop_model::trace::event::SparkCounts;
+use sparktop_model::units::{SIZE_LIMITS, parse_size_limit};
+use sparktop_model::values::Counters;
 
 use super::builder::Settings;
 use super::context::{self, Context};
@@ -11,63 +15,46 @@ use super::spark::join_cost_ns;
 use super::worker::Worker;
 use crate::environment::{BuildError, variable};
 use crate::stats::block::read_blocks;
-use crate::stats::catalogue::Counter;
-use crate::stats::units::printable;
-use crate::stats::values::Counters;
-use crate::trace::event::SparkCounts;
-use crate::trace::{Lane, Plan, Trace};
+use crate::trace::{Lane, Trace, TraceConfig};
+use crate::warning::warn;
 
 /// Names the file to trace to.
 pub const TRACE_VARIABLE: &str = "SPARKTOP_TRACE";
 const DEFAULT_LIMIT: u64 = 1 << 30;
-const LEAST_LIMIT: u64 = 64 << 10;
 
 /// A trace that has been asked for.
-pub(crate) struct Request {
+pub(crate) struct TraceRequest {
     pattern: PathBuf,
     limit: u64,
     /// By the program itself, and not by its environment.
     is_called: bool,
 }
 
-impl Request {
+impl TraceRequest {
     pub(crate) fn resolve(called: Option<PathBuf>) -> Result<Option<Self>, BuildError> {
-        let accepted = "a size of at least 64K, such as 500M or 4G";
-        let limit = variable("SPARKTOP_TRACE_LIMIT", accepted, size)?.unwrap_or(DEFAULT_LIMIT);
+        let limit = variable("SPARKTOP_TRACE_LIMIT", SIZE_LIMITS, parse_size_limit)?
+            .unwrap_or(DEFAULT_LIMIT);
         let is_called = called.is_some();
         let named = || env::var_os(TRACE_VARIABLE).filter(|it| !it.is_empty()).map(PathBuf::from);
         Ok(called.or_else(named).map(|pattern| Self { pattern, limit, is_called }))
     }
 }
 
-fn size(text: &str) -> Option<u64> {
-    let (number, unit) =
-        text.split_at(text.find(|it: char| !it.is_ascii_digit()).unwrap_or(text.len()));
-    let unit = unit.trim().to_ascii_uppercase();
-    let power =
-        ["", "K", "M", "G", "T"].iter().position(|it| *it == unit.trim_end_matches(['I', 'B']))?;
-    number.parse::<u64>().ok()?.checked_mul(1 << (10 * power)).filter(|&size| size >= LEAST_LIMIT)
-}
-
 /// A variable reaches every cluster and child process, so there a file that exists is only a warning.
 pub(crate) fn start(settings: &Settings) -> Result<Option<Trace>, BuildError> {
     let Some(request) = &settings.trace else { return Ok(None) };
     let path = trace_path(&request.pattern, process::id(), &settings.name);
-    let started = Trace::start(Plan {
+    let started = Trace::start(TraceConfig {
         path: path.clone(),
         limit: request.limit,
         name: settings.name.clone(),
         processors: settings.processors,
-        seats: settings.processors + settings.max_stand_ins,
+        workers: settings.processors + settings.max_stand_ins,
         join_cost_ns: [join_cost_ns(settings.membarrier), join_cost_ns(false)],
     });
     match started.map_err(|source| BuildError::Trace { path, source }) {
         Err(error) if !request.is_called => {
-            let _ = writeln!(
-                io::stderr(),
-                "sparktop: {}; going on untraced",
-                printable(&error.to_string())
-            );
+            warn(&format!("{error}; going on untraced"));
             Ok(None)
         }
         started => started.map(Some),
@@ -87,15 +74,17 @@ pub fn trace_path(pattern: &Path, pid: u32, name: &str) -> PathBuf {
 /// Ends the trace, if there is one.
 pub(crate) fn finish(shared: &Shared) {
     if let Some(trace) = &shared.trace {
-        trace.finish(|| (0..shared.seats.len()).map(|seat| spark_counts(shared, seat)).collect());
+        trace.finish(|| {
+            (0..shared.remotes.len()).map(|index| spark_counts(shared, index)).collect()
+        });
     }
 }
 
-/// What other threads have done counts for seat 0, so that the sum over all seats is whole.
-pub(crate) fn spark_counts(shared: &Shared, seat: usize) -> SparkCounts {
-    let (pool, mut counters) = (&shared.seats[seat].pool, Counters::default());
-    let blocks = [&shared.seats[seat].counters, shared.outside.block()];
-    read_blocks(&blocks[..if seat == 0 { 2 } else { 1 }])
+/// What other threads have done counts for worker 0, so that the sum over all workers is whole.
+pub(crate) fn spark_counts(shared: &Shared, index: usize) -> SparkCounts {
+    let (pool, mut counters) = (&shared.remotes[index].pool, Counters::default());
+    let blocks = [&shared.remotes[index].counters, shared.outside.block()];
+    read_blocks(&blocks[..if index == 0 { 2 } else { 1 }])
         .iter()
         .for_each(|it| counters.add_all(it));
     pool.halves.add_counts_to(&mut counters);
@@ -135,7 +124,7 @@ impl Shared {
 pub(crate) fn here<R>(action: impl FnOnce(&mut Lane) -> R) -> Option<R> {
     context::with(|context| match context {
         Context::Worker(worker) => worker.trace(action),
-        Context::Visitor(handle) => handle.home.shared.trace(None, action),
+        Context::BlockOn(handle) => handle.home.shared.trace(None, action),
         Context::Outside | Context::Reaper(_) => None,
     })
 }
@@ -151,12 +140,5 @@ mod tests {
             trace_path("/t/%p-%n.100%%p".as_ref(), process::id(), "../a\n%p"),
             Path::new(&expected)
         );
-    }
-
-    #[test]
-    fn sizes_have_units_and_a_floor() {
-        let sizes = ["65536", "64k", "2 MiB", "1GB", "1000", "1.5G", "9999999999T", "G"].map(size);
-        assert_eq!(sizes[..4], [64 << 10, 64 << 10, 2 << 20, 1 << 30].map(Some));
-        assert_eq!(sizes[4..], [None; 4]);
     }
 }

@@ -9,9 +9,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crossbeam_utils::CachePadded;
-
-use super::catalogue::{Counter, Metric, Route};
-use super::values::Counters;
+use sparktop_model::catalogue::{Counter, Metric, Route};
+use sparktop_model::values::Counters;
 
 /// Somewhere to count events.
 pub(crate) trait Count {
@@ -29,22 +28,22 @@ pub(crate) trait Count {
 }
 
 /// Counters with one writer each, which can add with a plain load and store.
-pub(crate) struct Block(CachePadded<[AtomicU64; Counter::ALL.len()]>);
+pub(crate) struct CounterBlock(CachePadded<[AtomicU64; Counter::ALL.len()]>);
 
-impl Default for Block {
+impl Default for CounterBlock {
     fn default() -> Self {
         Self(CachePadded::new(std::array::from_fn(|_| AtomicU64::new(0))))
     }
 }
 
-impl Block {
+impl CounterBlock {
     #[inline]
     pub(crate) fn get(&self, counter: Counter) -> u64 {
         self.0[counter.index()].load(Acquire)
     }
 }
 
-impl Count for Block {
+impl Count for CounterBlock {
     #[inline]
     fn add(&self, counter: Counter, amount: u64) {
         let cell = &self.0[counter.index()];
@@ -54,15 +53,15 @@ impl Count for Block {
 
 /// Counters that any thread may add to.
 #[derive(Default)]
-pub(crate) struct SharedBlock(Block);
+pub(crate) struct SharedCounterBlock(CounterBlock);
 
-impl SharedBlock {
-    pub(crate) fn block(&self) -> &Block {
+impl SharedCounterBlock {
+    pub(crate) fn block(&self) -> &CounterBlock {
         &self.0
     }
 }
 
-impl Count for SharedBlock {
+impl Count for SharedCounterBlock {
     #[inline]
     fn add(&self, counter: Counter, amount: u64) {
         self.0.0[counter.index()].fetch_add(amount, Release);
@@ -70,9 +69,13 @@ impl Count for SharedBlock {
 }
 
 /// Reads the event counters of all `blocks`. See Note "Counting".
-pub(crate) fn read_blocks(blocks: &[&Block]) -> Vec<Counters> {
+pub(crate) fn read_blocks(blocks: &[&CounterBlock]) -> Vec<Counters> {
     // Times come from the timesheet and `os.*` from the kernel.
-    let events = Counter::ALL.iter().take_while(|&&counter| counter != Counter::TimeBusy);
+    let events = Counter::ALL.iter().filter(|&&it| {
+        it < Counter::TimeBusy
+            || it == Counter::PreemptBudget
+            || (Counter::IoOpsStarted..=Counter::TimersCancelled).contains(&it)
+    });
     let (endings, others): (Vec<Counter>, Vec<Counter>) = events.partition(|it| it.is_ending());
     let mut readings = vec![Counters::default(); blocks.len()];
     for pass in [endings, others] {

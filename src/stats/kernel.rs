@@ -1,13 +1,13 @@
-//! The kernel's view of a thread, from Linux's `/proc`. Elsewhere the files are missing, and so
-//! are the `os.*` counters.
+//! The kernel's view of one of our own threads, from Linux's `/proc`. Elsewhere the files are
+//! missing, and so are the `os.*` counters. The tools' reader would be too much to link.
 
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::catalogue::Counter;
-use super::frame::OsState;
-use super::values::Counters;
+use sparktop_model::catalogue::Counter;
+use sparktop_model::frame::OsState;
+use sparktop_model::values::Counters;
 
 /// A thread's folder in `/proc`.
 #[derive(Clone, Debug)]
@@ -23,6 +23,15 @@ pub(crate) struct KernelView {
     pub(crate) counters: Counters,
 }
 
+/// The little that a hold needs of a [`KernelView`].
+#[derive(Clone, Copy)]
+pub(crate) struct ThreadReading {
+    pub(crate) tid: Option<u32>,
+    pub(crate) cpu_ns: u64,
+    pub(crate) wait_ns: u64,
+    pub(crate) is_asleep: bool,
+}
+
 impl KernelThread {
     /// The calling thread. The link is used in place of `gettid`, which gives another number when
     /// `/proc` belongs to another pid namespace.
@@ -32,35 +41,42 @@ impl KernelThread {
         Some(Self { tid, folder: Path::new("/proc").join(pid_task_tid) })
     }
 
-    pub(crate) fn in_folder(tid: u32, folder: PathBuf) -> Self {
-        Self { tid, folder }
+    /// Every thread of this process.
+    #[cfg(feature = "tokio")]
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        let entries = fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
+        entries.filter_map(|it| {
+            Some(Self { tid: it.file_name().to_str()?.parse().ok()?, folder: it.path() })
+        })
     }
 
     pub(crate) fn read(&self) -> KernelView {
-        let state = self.file("stat").and_then(|stat| parse_state(&stat));
+        let state = self.state();
         let mut counters = Counters::default();
-        self.refresh(&mut counters);
+        if let Some(schedstat) = self.file("schedstat") {
+            parse_schedstat(&schedstat, &mut counters);
+        }
+        // Kernels without scheduler debugging lack `sched`, and with it the migrations.
+        if let Some(text) = self.file("sched").or_else(|| self.file("status")) {
+            parse_named_lines(&text, &mut counters);
+        }
         KernelView { state, counters }
     }
 
-    /// Brings an earlier reading up to date. No counter falls or goes missing.
-    pub(crate) fn refresh(&self, counters: &mut Counters) {
-        let mut fresh = Counters::default();
-        if let Some(schedstat) = self.file("schedstat") {
-            parse_schedstat(&schedstat, &mut fresh);
-        }
-        // A thread that has not run has not switched either, and the next file is the dearest.
-        let cpu_ns = fresh.get(Counter::OsCpu);
-        let is_known = cpu_ns.is_some()
-            && cpu_ns == counters.get(Counter::OsCpu)
-            && counters.get(Counter::OsSwitchesForced).is_some();
-        // Kernels without scheduler debugging lack `sched`, and with it the migrations.
-        if !is_known && let Some(text) = self.file("sched").or_else(|| self.file("status")) {
-            parse_named_lines(&text, &mut fresh);
-        }
-        for (counter, value) in fresh.iter() {
-            counters.set(counter, value.max(counters.get(counter).unwrap_or(0)));
-        }
+    pub(crate) fn reading(&self) -> Option<ThreadReading> {
+        let is_asleep = matches!(self.state()?, OsState::Sleeping | OsState::Blocked);
+        let (cpu_ns, wait_ns) = self.cpu_and_wait_ns()?;
+        Some(ThreadReading { tid: Some(self.tid), cpu_ns, wait_ns, is_asleep })
+    }
+
+    pub(crate) fn state(&self) -> Option<OsState> {
+        parse_state(&self.file("stat")?)
+    }
+
+    pub(crate) fn cpu_and_wait_ns(&self) -> Option<(u64, u64)> {
+        let mut counters = Counters::default();
+        parse_schedstat(&self.file("schedstat")?, &mut counters);
+        counters.get(Counter::OsCpu).zip(counters.get(Counter::OsWait))
     }
 
     /// The kernel makes each of these files whole at the first read, and each fits the buffer.
@@ -72,15 +88,8 @@ impl KernelThread {
 }
 
 /// The state follows the thread's name, which may itself hold a `)`.
-pub(crate) fn parse_state(stat: &str) -> Option<OsState> {
-    match stat.rsplit_once(')')?.1.trim_start().chars().next()? {
-        'R' => Some(OsState::Running),
-        'S' | 'I' => Some(OsState::Sleeping),
-        'D' => Some(OsState::Blocked),
-        'T' | 't' => Some(OsState::Stopped),
-        'Z' | 'X' => Some(OsState::Ended),
-        _ => None,
-    }
+fn parse_state(stat: &str) -> Option<OsState> {
+    OsState::of_letter(stat.rsplit_once(')')?.1.trim_start().chars().next()?)
 }
 
 fn parse_schedstat(schedstat: &str, counters: &mut Counters) {

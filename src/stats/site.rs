@@ -17,12 +17,15 @@ const OTHER_LABELS: &str = "(other labels)";
 
 const CACHE_SLOTS: usize = 64;
 
+/// Where a spark was made. It gets a [`SiteId`] only when that is needed.
+pub(crate) type CallSite = &'static Location<'static>;
+
 /// A label or a place in the source. Equal names have equal ids throughout the process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct SiteId(NonZeroU32);
 
 #[derive(Default)]
-struct Table {
+struct SiteTable {
     names: Vec<Arc<str>>,
     ids: HashMap<Arc<str>, SiteId>,
     /// By the address of the `Location`, which saves formatting its name again.
@@ -30,7 +33,7 @@ struct Table {
     labels: usize,
 }
 
-static TABLE: LazyLock<RwLock<Table>> = LazyLock::new(RwLock::default);
+static TABLE: LazyLock<RwLock<SiteTable>> = LazyLock::new(RwLock::default);
 
 thread_local! {
     /// Spares `spawn` the table's lock.
@@ -38,7 +41,7 @@ thread_local! {
         const { [const { Cell::new(None) }; CACHE_SLOTS] };
 }
 
-impl Table {
+impl SiteTable {
     fn intern(&mut self, name: &str) -> SiteId {
         if let Some(&id) = self.ids.get(name) {
             return id;
@@ -122,12 +125,12 @@ const WRAPPER_NS: u64 = 10_000;
 
 /// A stretch of one poll.
 #[derive(Clone, Copy)]
-pub(crate) struct Part {
+pub(crate) struct PollPart {
     pub(crate) site: SiteId,
     pub(crate) ns: u64,
 }
 
-impl Part {
+impl PollPart {
     /// A stretch of a poll goes by the name of a label inside it, unless it mostly ran outside.
     pub(crate) fn named(site: SiteId, ns: u64, inner: Option<Self>) -> Self {
         let inner = inner.filter(|inner| ns.saturating_sub(inner.ns) <= inner.ns.max(WRAPPER_NS));
@@ -141,7 +144,7 @@ mod tests {
 
     #[test]
     fn labels_past_the_limit_share_one_name() {
-        let mut table = Table::default();
+        let mut table = SiteTable::default();
         let first = table.add_label("first");
         for number in 0..3 * MAX_LABELS {
             table.add_label(&format!("user {number}"));

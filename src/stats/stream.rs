@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex, Weak};
 
 use crossbeam_channel::{Receiver, Sender, TrySendError};
 use slab::Slab;
+use sparktop_model::frame::Frame;
 
-use super::frame::Frame;
+use crate::fork::Origin;
 use crate::lock::Unpoisoned;
 
 /// How many frames wait for a reader before the oldest is dropped.
@@ -20,12 +21,15 @@ const BACKLOG: usize = 16;
 pub struct Subscription {
     frames: Receiver<Arc<Frame>>,
     registration: Option<(Weak<Mutex<Readers>>, usize)>,
+    origin: Origin,
 }
 
 impl Deref for Subscription {
     type Target = Receiver<Arc<Frame>>;
 
+    #[track_caller]
     fn deref(&self) -> &Self::Target {
+        self.origin.refuse_if_inherited("cluster");
         &self.frames
     }
 }
@@ -33,6 +37,7 @@ impl Deref for Subscription {
 impl Drop for Subscription {
     fn drop(&mut self) {
         if let Some((readers, key)) = &self.registration
+            && !self.origin.is_inherited()
             && let Some(readers) = readers.upgrade()
         {
             readers.lock().unpoisoned().channels.try_remove(*key);
@@ -83,7 +88,7 @@ impl Broadcast {
             }
             None => Some((Arc::downgrade(&self.0), readers.channels.insert(channel))),
         };
-        Subscription { frames, registration }
+        Subscription { frames, registration, origin: Origin::here() }
     }
 
     pub(crate) fn has_readers(&self) -> bool {
@@ -96,7 +101,7 @@ impl Broadcast {
         for (_, channel) in &readers.channels {
             channel.send(Arc::clone(frame));
         }
-        if frame.0.last {
+        if frame.last {
             readers.channels.clear();
             readers.last = Some(Arc::clone(frame));
         }
@@ -105,11 +110,12 @@ impl Broadcast {
 
 #[cfg(test)]
 mod tests {
+    use sparktop_model::frame::FrameData;
+
     use super::*;
-    use crate::stats::frame::FrameData;
 
     fn frame(seq: u64, last: bool) -> Arc<Frame> {
-        Arc::new(Frame(FrameData { seq, last, ..FrameData::empty(Arc::default()) }))
+        Arc::new(Frame::from(FrameData { seq, last, ..FrameData::empty(Arc::default()) }))
     }
 
     #[test]
@@ -117,10 +123,10 @@ mod tests {
         let broadcast = Broadcast::default();
         let stalled = broadcast.subscribe();
         (0..=100).for_each(|seq| broadcast.send(&frame(seq, seq == 100)));
-        let seen: Vec<u64> = stalled.iter().map(|frame| frame.0.seq).collect();
+        let seen: Vec<u64> = stalled.iter().map(|frame| frame.seq).collect();
         assert_eq!(seen, Vec::from_iter(85..=100));
 
-        let late: Vec<u64> = broadcast.subscribe().iter().map(|frame| frame.0.seq).collect();
+        let late: Vec<u64> = broadcast.subscribe().iter().map(|frame| frame.seq).collect();
         assert_eq!(late, [100]);
     }
 

@@ -3,10 +3,11 @@
 use std::sync::Mutex;
 use std::time::Instant;
 
-use super::catalogue::Counter;
-use super::frame::State;
-use super::units::nanoseconds;
-use super::values::Counters;
+use sparktop_model::catalogue::Counter;
+use sparktop_model::frame::State;
+use sparktop_model::units::nanoseconds;
+use sparktop_model::values::Counters;
+
 use crate::lock::Unpoisoned;
 
 /// The clock is read only when the state changes, never between two polls.
@@ -70,6 +71,11 @@ impl Timesheet {
         sheet.book_until(Instant::now());
         (sheet.state, sheet.waiting) = (state, waiting);
         sheet.since
+    }
+
+    /// Whether work in hand waits for a spark.
+    pub(crate) fn is_waiting(&self) -> bool {
+        self.0.lock().unpoisoned().waiting
     }
 
     /// Writes the times up to now into `counters`. Returns the present state, and whether it is a

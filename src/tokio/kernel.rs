@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::seat::Thread;
-use crate::stats::frame::{OsState, ProcessorData};
-use crate::stats::values::Counters;
+use sparktop_model::frame::{OsState, ProcessorData};
+use sparktop_model::values::Counters;
+
+use super::report::WorkerThread;
 
 #[derive(Default)]
 pub(super) struct KernelTrail {
-    thread: Option<Arc<Thread>>,
+    thread: Option<Arc<WorkerThread>>,
     /// That thread's own totals, which include what it did before it was this worker.
     latest: Counters,
     total: Counters,
@@ -16,7 +17,7 @@ pub(super) struct KernelTrail {
 
 impl KernelTrail {
     /// Reads `/proc` only if the thread is another one than before.
-    pub(super) fn follow(&mut self, thread: Option<&Arc<Thread>>) {
+    pub(super) fn follow(&mut self, thread: Option<&Arc<WorkerThread>>) {
         if thread.map(|it| it.id) != self.thread.as_ref().map(|it| it.id) {
             self.refresh();
             (self.thread, self.latest) = (thread.cloned(), Counters::default());

@@ -1,10 +1,10 @@
 //! Tokio's metrics under our names. `docs/tokio.md` has the same mapping as a table.
 
+use sparktop_model::catalogue::{Counter, Gauge};
+use sparktop_model::values::{Counters, Gauges};
 use tokio::runtime::RuntimeMetrics;
 
 use super::progress::Published;
-use crate::stats::catalogue::{Counter, Gauge};
-use crate::stats::values::{Counters, Gauges};
 
 pub(super) fn published(metrics: &RuntimeMetrics, worker: usize) -> Published {
     Published {
@@ -15,13 +15,13 @@ pub(super) fn published(metrics: &RuntimeMetrics, worker: usize) -> Published {
 
 /// Tokio's totals since the runtime began, and its levels, for a worker or for the whole.
 #[derive(Default)]
-pub(super) struct Reading {
+pub(super) struct TokioMetrics {
     pub(super) counters: Counters,
     pub(super) gauges: Gauges,
 }
 
-pub(super) fn of_worker(metrics: &RuntimeMetrics, worker: usize) -> Reading {
-    let mut reading = Reading::default();
+pub(super) fn of_worker(metrics: &RuntimeMetrics, worker: usize) -> TokioMetrics {
+    let mut reading = TokioMetrics::default();
     // Both come from one number, so that they agree.
     let parks_and_unparks = metrics.worker_park_unpark_count(worker);
     reading.counters.set(Counter::SleepHalts, parks_and_unparks.div_ceil(2));
@@ -44,8 +44,8 @@ pub(super) fn of_worker(metrics: &RuntimeMetrics, worker: usize) -> Reading {
 }
 
 /// What belongs to no worker. Its `tasks.ready` lacks only their queues.
-pub(super) fn of_runtime(metrics: &RuntimeMetrics) -> Reading {
-    let mut reading = Reading::default();
+pub(super) fn of_runtime(metrics: &RuntimeMetrics) -> TokioMetrics {
+    let mut reading = TokioMetrics::default();
     let global = metrics.global_queue_depth() as u64;
     reading.gauges.set(Gauge::TasksAlive, metrics.num_alive_tasks() as u64);
     reading.gauges.set(Gauge::QueueGlobal, global);

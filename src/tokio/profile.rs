@@ -4,38 +4,36 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use hdrhistogram::Histogram;
+use sparktop_model::frame::Site;
+use sparktop_model::latency::{Latency, empty_histogram};
 
-use crate::stats::frame::Site;
-use crate::stats::latency::{Latency, empty_histogram};
-use crate::stats::site::{Part, SiteId};
+use crate::stats::site::{PollPart, SiteId};
 
-pub(super) struct Profile {
+pub(super) struct RunProfile {
     runs: Histogram<u64>,
     /// Most programs have few sites, and then this is quicker than hashing.
     sites: BTreeMap<SiteId, Site>,
 }
 
-impl Default for Profile {
+impl Default for RunProfile {
     fn default() -> Self {
         Self { runs: empty_histogram(), sites: BTreeMap::new() }
     }
 }
 
-impl Profile {
-    pub(super) fn add_run(&mut self, run: Part) {
+impl RunProfile {
+    pub(super) fn add_run(&mut self, run: PollPart) {
         // It grows to fit, and refuses only times of more than a century.
         let _ = self.runs.record(run.ns);
         self.site(run.site).add_timed_run(run.ns, None);
     }
 
-    /// A tick found a worker in a poll of `site` that has lasted so long.
-    pub(super) fn saw_running(&mut self, site: SiteId, so_far_ns: u64) {
-        let site = self.site(site);
-        site.samples += 1;
-        site.longest_run_ns = site.longest_run_ns.max(so_far_ns);
+    /// A tick that stands for `step_ns` found a worker in a poll of `site` that has lasted so long.
+    pub(super) fn saw_running(&mut self, site: SiteId, step_ns: u64, so_far_ns: u64) {
+        self.site(site).add_tick(step_ns, so_far_ns);
     }
 
-    /// Adds the runs of a seat's profile.
+    /// Adds the runs of a report's profile.
     pub(super) fn absorb(&mut self, other: Self) {
         let _ = self.runs.add(other.runs);
         for (id, more) in other.sites {
@@ -50,6 +48,7 @@ impl Profile {
     fn site(&mut self, id: SiteId) -> &mut Site {
         self.sites.entry(id).or_insert_with(|| Site {
             site: id.name(),
+            busy_ns: Some(0),
             timed_runs: Some(0),
             timed_run_ns: Some(0),
             ..Site::default()

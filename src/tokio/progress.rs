@@ -1,15 +1,15 @@
 //! One worker's state, busy time and hold, from what Tokio publishes of it.
 //!
-//! Note "Progress": a worker publishes its numbers when it parks or unparks, and every 61 turns of
-//! its loop. So a blocked one is awake with numbers that stand still. That time is booked as busy
+//! Note "Progress": a worker publishes its numbers when it parks or unparks, and every `event_interval`
+//! turns of its loop: 61 by default, of up to four polls each. So a blocked one is awake with numbers that stand still. That time is booked as busy
 //! while it passes, and taken off what Tokio publishes afterwards. It proves no single long poll,
-//! because 61 shorter ones look the same.
+//! because many shorter ones look the same.
 
 use std::time::{Duration, Instant};
 
-use crate::stats::frame::State;
+use sparktop_model::frame::State;
 
-/// A worker that shows no progress for so long is held. Polls of up to 4 ms each stay below it.
+/// From this length on, a worker's row shows its silence.
 const SILENCE: Duration = Duration::from_millis(250);
 /// Busy time that is published late is booked as soon as there is room, up to this much.
 const MOST_OWED: Duration = Duration::from_millis(100);
@@ -29,7 +29,7 @@ impl Published {
 
 /// What one look at a worker found.
 #[derive(Clone, Copy)]
-pub(super) struct Look {
+pub(super) struct Observation {
     pub(super) at: Instant,
     pub(super) published: Published,
     /// Those that hooks or labels have seen.
@@ -40,25 +40,25 @@ pub(super) struct Look {
 }
 
 pub(super) struct Progress {
-    pub(super) latest: Look,
+    pub(super) latest: Observation,
     pub(super) state: State,
     pub(super) busy: Duration,
     /// Booked, and not yet published.
     advanced: Duration,
     /// Published, and not yet booked.
     owed: Duration,
-    silent_since: Instant,
+    pub(super) silent_since: Instant,
 }
 
 impl Progress {
-    pub(super) fn new(first: Look) -> Self {
+    pub(super) fn new(first: Observation) -> Self {
         let zero = Duration::ZERO;
         let (state, silent_since) = (State::Unknown, first.at);
         Self { latest: first, state, busy: zero, advanced: zero, owed: zero, silent_since }
     }
 
     /// See Note "Progress".
-    pub(super) fn update(&mut self, look: Look) {
+    pub(super) fn update(&mut self, look: Observation) {
         let before = std::mem::replace(&mut self.latest, look);
         let gap = look.at - before.at;
         let has_published = look.published != before.published;
@@ -83,6 +83,11 @@ impl Progress {
         }
     }
 
+    /// Whether the latest look found it awake, with no sign of progress since the one before.
+    pub(super) fn stands_still(&self) -> bool {
+        self.silent_since < self.latest.at
+    }
+
     /// At least how long it has been awake with no sign of progress, once that is too long.
     pub(super) fn silence(&self) -> Option<Duration> {
         Some(self.latest.at - self.silent_since).filter(|&silence| silence >= SILENCE)
@@ -99,7 +104,12 @@ mod tests {
         let look = |ms: u64| {
             let (busy_ms, parks_and_unparks) = published(ms);
             let published = Published { busy: Duration::from_millis(busy_ms), parks_and_unparks };
-            Look { at: start + Duration::from_millis(ms), published, polls_begun: 0, may_have_work }
+            Observation {
+                at: start + Duration::from_millis(ms),
+                published,
+                polls_begun: 0,
+                may_have_work,
+            }
         };
         let mut progress = Progress::new(look(0));
         let step = |tick: u64| {

@@ -2,71 +2,93 @@
 
 use std::time::{Duration, Instant};
 
+use sparktop_model::catalogue::Counter;
+use sparktop_model::frame::{Doing, ProcessorData, State};
+use sparktop_model::units::nanoseconds;
 use tokio::runtime::RuntimeMetrics;
 
 use super::kernel::KernelTrail;
 use super::metrics::{self, SinceStart};
-use super::progress::{Look, Progress};
-use super::seat::{Poll, Seat, View};
-use crate::stats::catalogue::Counter;
-use crate::stats::frame::{Doing, ProcessorData, State};
-use crate::stats::units::nanoseconds;
+use super::progress::{Observation, Progress};
+use super::report::{Poll, WorkerReport, WorkerView};
 
 /// One poll that lasts so long holds its worker. It is a cluster's default time slice.
 const LONG_POLL: Duration = Duration::from_millis(10);
 
-pub(super) struct Worker {
+pub(super) struct WorkerTracker {
     index: usize,
     counters: SinceStart,
-    progress: Progress,
+    pub(super) progress: Progress,
     kernel: KernelTrail,
-    /// The poll that both ends of the latest look found in the seat, and its number.
-    poll: Option<(Poll, u64)>,
+    /// The poll that both ends of the latest look found in the report, and its number.
+    pub(super) poll: Option<(Poll, u64)>,
+    /// The report at that look.
+    pub(super) view: WorkerView,
+    /// The latest look that found Tokio's numbers changed.
+    published_at: Instant,
 }
 
-impl Worker {
+impl WorkerTracker {
     pub(super) fn new(metrics: &RuntimeMetrics, index: usize, at: Instant) -> Self {
         let published = metrics::published(metrics, index);
         Self {
             index,
             counters: SinceStart::new(metrics::of_worker(metrics, index).counters),
-            progress: Progress::new(Look { at, published, polls_begun: 0, may_have_work: false }),
+            progress: Progress::new(Observation {
+                at,
+                published,
+                polls_begun: 0,
+                may_have_work: false,
+            }),
             kernel: KernelTrail::default(),
             poll: None,
+            view: WorkerView::default(),
+            published_at: at,
         }
+    }
+
+    /// If it is awake and Tokio's numbers have not moved since the latest look, since when.
+    pub(super) fn unchanged_since(&self, metrics: &RuntimeMetrics) -> Option<Instant> {
+        let published = metrics::published(metrics, self.index);
+        (published == self.progress.latest.published && !published.is_parked())
+            .then_some(self.published_at)
     }
 
     /// Returns the poll in progress, if one is known.
     pub(super) fn look(
         &mut self,
         metrics: &RuntimeMetrics,
-        seat: &Seat,
+        report: &WorkerReport,
         at: Instant,
         has_tasks: bool,
     ) -> Option<Poll> {
-        // With the same poll in the seat before and after, Tokio's numbers are from inside it.
-        let before = seat.view();
+        // With the same poll in the report before and after, Tokio's numbers are from inside it.
+        let before = report.view();
         let published = metrics::published(metrics, self.index);
-        let mut view = seat.view();
+        let mut view = report.view();
         let lasts = before.poll.is_some() && before.polls_begun == view.polls_begun;
         let was_seen = self.poll.is_some_and(|(_, number)| number == view.polls_begun);
         let went_on =
             published.is_parked() || (was_seen && published != self.progress.latest.published);
         if lasts && view.poll.is_some() && went_on {
             // See Note "Handing on".
-            seat.evict(&view);
-            view = View { polls_begun: view.polls_begun, ..View::default() };
+            report.evict(&view);
+            view = WorkerView { polls_begun: view.polls_begun, ..WorkerView::default() };
         }
         self.poll = view.poll.filter(|_| lasts).map(|poll| (poll, view.polls_begun));
         self.kernel.follow(view.thread.as_ref());
         let may_have_work = has_tasks || view.poll.is_some();
-        self.progress.update(Look { at, published, polls_begun: view.polls_begun, may_have_work });
-        view.poll.filter(|_| !published.is_parked())
-    }
-
-    /// Whether hooks or labels have told of any.
-    pub(super) fn has_named_polls(&self) -> bool {
-        self.progress.latest.polls_begun > 0
+        if published != self.progress.latest.published {
+            self.published_at = at;
+        }
+        self.progress.update(Observation {
+            at,
+            published,
+            polls_begun: view.polls_begun,
+            may_have_work,
+        });
+        self.view = view;
+        self.view.poll.filter(|_| !published.is_parked())
     }
 
     /// Changes whenever the worker wakes, and is `None` while it is awake.

@@ -12,10 +12,10 @@ use super::mark::{Mark, Stamped};
 
 /// Slots that only the stop of a thread may take. See Note "Loss".
 const RESERVE: usize = 2;
-/// The writer is roused whenever this part of a buffer has filled.
-const ROUSE_AT: usize = 8;
+/// The writer is woken whenever this part of a buffer has filled.
+const WAKE_AT: usize = 8;
 
-pub(super) struct Buffer {
+pub(super) struct MarkProducer {
     marks: Producer<Stamped>,
     /// How many more marks go in before we look at the writer's progress.
     allowance: usize,
@@ -24,20 +24,23 @@ pub(super) struct Buffer {
 }
 
 /// The other end.
-pub(super) struct Outflow {
+pub(super) struct MarkConsumer {
     pub(super) capability: u16,
     pub(super) marks: Consumer<Stamped>,
 }
 
-impl Buffer {
+impl MarkProducer {
     pub(super) fn new(
         capability: u16,
         slots: usize,
         dropped: Arc<CachePadded<AtomicU64>>,
         writer: Unparker,
-    ) -> (Self, Outflow) {
-        let (marks, outflow) = RingBuffer::new(slots);
-        (Self { marks, allowance: 0, dropped, writer }, Outflow { capability, marks: outflow })
+    ) -> (Self, MarkConsumer) {
+        let (marks, consumer) = RingBuffer::new(slots);
+        (
+            Self { marks, allowance: 0, dropped, writer },
+            MarkConsumer { capability, marks: consumer },
+        )
     }
 
     #[inline]
@@ -47,10 +50,10 @@ impl Buffer {
 
     #[cold]
     fn look(&mut self) -> usize {
-        let (free, step) = (self.marks.slots(), self.marks.buffer().capacity() / ROUSE_AT);
+        let (free, step) = (self.marks.slots(), self.marks.buffer().capacity() / WAKE_AT);
         self.allowance = free.saturating_sub(RESERVE).min(step);
-        // With less room than that it has been roused already, and is stuck.
-        if self.allowance == step && free <= (ROUSE_AT - 1) * step + RESERVE {
+        // With less room than that it has been woken already, and is stuck.
+        if self.allowance == step && free <= (WAKE_AT - 1) * step + RESERVE {
             self.writer.unpark();
         }
         self.allowance

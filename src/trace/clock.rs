@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::fs;
 use std::time::{Duration, Instant};
 
-use crate::stats::units::nanoseconds;
+use sparktop_model::units::nanoseconds;
+
 use crate::sys;
 
 #[derive(Clone, Copy, Debug)]
@@ -69,21 +70,21 @@ impl Clock {
     }
 
     /// A first scale, right to about a thousandth.
-    pub(super) fn calibrate(self) -> Scale {
+    pub(super) fn calibrate(self) -> TickScale {
         let first = self.anchor();
         std::thread::sleep(Duration::from_micros(200));
-        Scale::between(first, self.anchor())
+        TickScale::between(first, self.anchor())
     }
 }
 
 /// The straight line through two anchors.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Scale {
+pub(super) struct TickScale {
     pub(super) from: Anchor,
     pub(super) ns_per_tick: f64,
 }
 
-impl Scale {
+impl TickScale {
     pub(super) fn between(from: Anchor, to: Anchor) -> Self {
         let ticks = to.ticks.saturating_sub(from.ticks).max(1);
         Self { from, ns_per_tick: to.ns.saturating_sub(from.ns) as f64 / ticks as f64 }
@@ -103,19 +104,19 @@ impl Scale {
 /// The scales of the latest rounds. A mark that reaches the writer late is put on the scale of its
 /// own time, since a short one drawn far back could move it before its cause.
 #[derive(Default)]
-pub(super) struct Scales(VecDeque<Scale>);
+pub(super) struct Scales(VecDeque<TickScale>);
 
 impl Scales {
     const KEPT: usize = 4096;
 
-    pub(super) fn push(&mut self, scale: Scale) {
+    pub(super) fn push(&mut self, scale: TickScale) {
         self.0.truncate(Self::KEPT);
         self.0.push_front(scale);
     }
 
     /// Panics if there is none.
     #[inline]
-    pub(super) fn at(&self, ticks: u64) -> Scale {
+    pub(super) fn at(&self, ticks: u64) -> TickScale {
         let fitting = self.0.iter().find(|scale| scale.from.ticks <= ticks);
         *fitting.or(self.0.back()).expect("a round begins with its scale")
     }

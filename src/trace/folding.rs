@@ -6,10 +6,7 @@
 //! waits is at most three entries for each join that is open.
 
 use super::mark::Mark;
-use crate::stats::site::SiteId;
-
-/// The place of a join in the source. It gets its id only if its mark goes out.
-pub(super) type CallSite = &'static std::panic::Location<'static>;
+use crate::stats::site::{CallSite, SiteId};
 
 /// All in ticks.
 #[derive(Clone, Copy, Debug)]
@@ -21,14 +18,14 @@ pub(super) struct Tuning {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Entry {
+enum FoldEntry {
     Fork(u64, CallSite),
     SecondHalf(u64),
-    Fold(Fold),
+    Fold(OpenFold),
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Fold {
+struct OpenFold {
     site: CallSite,
     began: u64,
     ended: u64,
@@ -57,7 +54,7 @@ impl Size {
 }
 
 pub(super) struct Folding {
-    waiting: Vec<Entry>,
+    waiting: Vec<FoldEntry>,
     tuning: Tuning,
 }
 
@@ -73,12 +70,12 @@ impl Folding {
 
     #[inline]
     pub(super) fn fork(&mut self, now: u64, site: CallSite) {
-        self.waiting.push(Entry::Fork(now, site));
+        self.waiting.push(FoldEntry::Fork(now, site));
     }
 
     #[inline]
     pub(super) fn second_half(&mut self, now: u64) {
-        self.waiting.push(Entry::SecondHalf(now));
+        self.waiting.push(FoldEntry::SecondHalf(now));
     }
 
     /// Folds the innermost open join, if it can be. Then it tells whether all that waits should go
@@ -86,24 +83,25 @@ impl Folding {
     #[inline]
     pub(super) fn fold(&mut self, now: u64) -> Option<bool> {
         let (rest, second) = split_fold(&self.waiting);
-        let &[ref rest @ .., Entry::SecondHalf(middle)] = rest else { return None };
+        let &[ref rest @ .., FoldEntry::SecondHalf(middle)] = rest else { return None };
         let (rest, first) = split_fold(rest);
-        let &[ref rest @ .., Entry::Fork(began, site)] = rest else { return None };
+        let &[ref rest @ .., FoldEntry::Fork(began, site)] = rest else { return None };
         let is_short = |began: u64| now.saturating_sub(began) < self.tuning.longest_fold;
         if !is_short(began) {
             return None;
         }
         let size =
             self.stretch(began, first, middle).joined_with(self.stretch(middle, second, now));
-        let mut fold = Fold { site, began, ended: now, size };
+        let mut fold = OpenFold { site, began, ended: now, size };
         let (mut kept, (_, before)) = (rest.len(), split_fold(rest));
         if let Some(before) = before.filter(|before| is_short(before.began)) {
             let size = before.size.then(self.gap(before.ended, began)).then(size);
-            (fold, kept) = (Fold { ended: now, size, ..*before }, kept - 1);
+            (fold, kept) = (OpenFold { ended: now, size, ..*before }, kept - 1);
         }
-        let is_crowded = matches!(self.waiting[..kept], [.., Entry::Fold(_), Entry::Fold(_)]);
+        let is_crowded =
+            matches!(self.waiting[..kept], [.., FoldEntry::Fold(_), FoldEntry::Fold(_)]);
         self.waiting.truncate(kept);
-        self.waiting.push(Entry::Fold(fold));
+        self.waiting.push(FoldEntry::Fold(fold));
         Some(is_crowded)
     }
 
@@ -114,7 +112,7 @@ impl Folding {
     }
 
     #[inline]
-    fn stretch(&self, from: u64, inside: Option<&Fold>, to: u64) -> Size {
+    fn stretch(&self, from: u64, inside: Option<&OpenFold>, to: u64) -> Size {
         match inside {
             None => self.gap(from, to),
             Some(fold) => self.gap(from, fold.began).then(fold.size).then(self.gap(fold.ended, to)),
@@ -124,9 +122,9 @@ impl Folding {
     /// The oldest first.
     pub(super) fn drain(&mut self) -> impl Iterator<Item = (u64, Mark)> {
         self.waiting.drain(..).map(|entry| match entry {
-            Entry::Fork(ticks, site) => (ticks, Mark::Fork { site: SiteId::of_location(site) }),
-            Entry::SecondHalf(ticks) => (ticks, Mark::SecondHalf),
-            Entry::Fold(Fold { site, began, ended, size }) => {
+            FoldEntry::Fork(ticks, site) => (ticks, Mark::Fork { site: SiteId::of_location(site) }),
+            FoldEntry::SecondHalf(ticks) => (ticks, Mark::SecondHalf),
+            FoldEntry::Fold(OpenFold { site, began, ended, size }) => {
                 let [joins, elapsed, work, span] =
                     [size.joins, ended.saturating_sub(began), size.work, size.span]
                         .map(|it| it as u32);
@@ -140,9 +138,9 @@ impl Folding {
 }
 
 #[inline]
-fn split_fold(entries: &[Entry]) -> (&[Entry], Option<&Fold>) {
+fn split_fold(entries: &[FoldEntry]) -> (&[FoldEntry], Option<&OpenFold>) {
     match entries {
-        [rest @ .., Entry::Fold(fold)] => (rest, Some(fold)),
+        [rest @ .., FoldEntry::Fold(fold)] => (rest, Some(fold)),
         _ => (entries, None),
     }
 }

@@ -8,15 +8,19 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::buffer::Buffer;
+use sparktop_model::trace::event::{SparkCounts, status};
+
+use super::buffer::MarkProducer;
 use super::clock::Clock;
-use super::event::{SparkCounts, status};
-use super::folding::{CallSite, Folding, Tuning};
+use super::cpu_wait;
+use super::folding::{Folding, Tuning};
 use super::mark::{Mark, ThreadKind};
-use crate::stats::site::SiteId;
+use crate::stats::site::{CallSite, SiteId};
 
 /// Spark counters are written once in so many folds' time, which makes 2 ms.
 const FOLDS_PER_COUNTERS: u64 = 100;
+/// The same for asking about waits for a CPU, which makes 200 µs. So one is placed to within that.
+const FOLDS_PER_WAIT_CHECK: u64 = 10;
 
 /// The id of a thread of the trace, or 0 if it is not traced. Any thread may hold it in turn.
 #[derive(Debug, Default)]
@@ -42,7 +46,7 @@ pub(crate) struct Running {
 
 pub(crate) struct Lane {
     clock: Clock,
-    buffer: Buffer,
+    buffer: MarkProducer,
     folding: Folding,
     running: Option<Running>,
     /// Whether the latest stop was written.
@@ -57,6 +61,8 @@ pub(crate) struct Lane {
     counters_due: u64,
     counters_every: u64,
     counts: Option<SparkCounts>,
+    wait_check_due: u64,
+    wait_check_every: u64,
     /// A loop may force one thunk again and again.
     needed_last: u32,
 }
@@ -69,7 +75,7 @@ pub(super) fn fresh_ids(count: u32) -> Range<u32> {
 }
 
 impl Lane {
-    pub(super) fn new(clock: Clock, buffer: Buffer, tuning: Tuning) -> Self {
+    pub(super) fn new(clock: Clock, buffer: MarkProducer, tuning: Tuning) -> Self {
         Self {
             clock,
             buffer,
@@ -84,6 +90,8 @@ impl Lane {
             counters_due: 0,
             counters_every: tuning.longest_fold.saturating_mul(FOLDS_PER_COUNTERS),
             counts: None,
+            wait_check_due: 0,
+            wait_check_every: tuning.longest_fold.saturating_mul(FOLDS_PER_WAIT_CHECK),
             needed_last: 0,
         }
     }
@@ -115,8 +123,33 @@ impl Lane {
         if !self.folding.is_empty() {
             self.release_joins();
         }
-        self.latest = ticks;
+        self.latest = self.checked(ticks);
         ticks
+    }
+
+    /// Each reading of the clock passes through here before it is used.
+    #[inline(always)]
+    fn checked(&mut self, ticks: u64) -> u64 {
+        if ticks >= self.wait_check_due {
+            self.note_cpu_wait(ticks);
+        }
+        ticks
+    }
+
+    #[cold]
+    fn note_cpu_wait(&mut self, ticks: u64) {
+        self.wait_check_due = ticks.saturating_add(self.wait_check_every);
+        if let Some(ns) = cpu_wait::since_last_call_ns() {
+            self.release_joins();
+            self.buffer.push(ticks, Mark::CpuWait { ns });
+        }
+    }
+
+    /// The following marks are those of another thread outside the cluster.
+    pub(super) fn change_outsider(&mut self, outsider: u32) {
+        self.latest = self.clock.ticks_in_order();
+        self.buffer.push(self.latest, Mark::Outsider { outsider });
+        self.note_cpu_wait(self.latest);
     }
 
     fn release_joins(&mut self) {
@@ -219,7 +252,7 @@ impl Lane {
     }
 
     /// A halt that was called off in time has left no mark, and so needs none here.
-    pub(crate) fn rise(&mut self) {
+    pub(crate) fn end_halt(&mut self) {
         if std::mem::take(&mut self.is_halted) {
             self.note(Mark::Rise);
         }
@@ -259,14 +292,16 @@ impl Lane {
 
     #[inline]
     pub(crate) fn fork(&mut self, site: CallSite) {
-        self.folding.fork(self.clock.ticks(), site);
+        let ticks = self.checked(self.clock.ticks());
+        self.folding.fork(ticks, site);
     }
 
     #[inline]
     pub(crate) fn second_half(&mut self) {
         // It could have been stolen, and then would need for itself what the first half needed.
         self.needed_last = 0;
-        self.folding.second_half(self.clock.ticks());
+        let ticks = self.checked(self.clock.ticks());
+        self.folding.second_half(ticks);
     }
 
     /// `thief` is the thread that ran the second half, or 0. See Note "Folding".
@@ -275,7 +310,7 @@ impl Lane {
         if thief != 0 {
             return self.note_in_order(Mark::Joined { thief });
         }
-        self.latest = self.clock.ticks();
+        self.latest = self.checked(self.clock.ticks());
         match self.folding.fold(self.latest) {
             Some(false) => {}
             Some(true) => self.release_joins(),

@@ -1,8 +1,9 @@
 //! What a worker notes down. It is small and quick to make, and the writer turns it into events.
 
-use super::event::SparkCounts;
+use sparktop_model::sparks::Fate;
+use sparktop_model::trace::event::SparkCounts;
+
 use crate::stats::site::SiteId;
-use crate::stats::sparks::Fate;
 
 pub(super) struct Stamped {
     pub(super) ticks: u64,
@@ -98,6 +99,9 @@ pub(crate) enum Mark {
     },
     Outsider {
         outsider: u32,
+    },
+    CpuWait {
+        ns: u64,
     },
     OutsiderWaits,
     OutsiderResumes,

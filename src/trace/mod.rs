@@ -6,10 +6,8 @@
 
 mod buffer;
 mod clock;
-#[cfg_attr(not(feature = "tools"), allow(dead_code, reason = "the tools read and write the rest"))]
-pub mod event;
+mod cpu_wait;
 mod folding;
-pub(crate) mod framing;
 mod lane;
 mod mark;
 mod sink;
@@ -23,23 +21,24 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
-use std::{env, io, process, thread};
+use std::{io, process, thread};
 
 use crossbeam_utils::CachePadded;
 use crossbeam_utils::sync::{Parker, Unparker};
+use sparktop_model::catalogue::Counter;
+use sparktop_model::frame::FrameData;
+use sparktop_model::trace::event::{NO_CAPABILITY, SparkCounts};
+use sparktop_model::trace::framing::Preamble;
 
-use self::buffer::{Buffer, Outflow};
+use self::buffer::{MarkConsumer, MarkProducer};
 use self::clock::Clock;
-use self::event::{NO_CAPABILITY, SparkCounts};
 use self::folding::{Folding, Tuning};
-use self::framing::Preamble;
 pub(crate) use self::lane::{Lane, ThreadId};
 pub(crate) use self::mark::{Mark, ThreadKind};
 use self::sink::Sink;
-use self::writer::Writer;
+use self::writer::TraceWriter;
+use crate::environment::program_name;
 use crate::lock::Unpoisoned;
-use crate::stats::catalogue::Counter;
-use crate::stats::frame::FrameData;
 
 /// Joins that take less than this in all are folded. See Note "Folding".
 const LONGEST_FOLD_NS: f64 = 20_000.0;
@@ -50,13 +49,13 @@ const SLOTS_IN_ALL: usize = 1 << 22;
 const PATIENCE: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(1)];
 
 /// What is to be traced, and where to.
-pub(crate) struct Plan {
+pub(crate) struct TraceConfig {
     pub(crate) path: PathBuf,
     pub(crate) limit: u64,
     pub(crate) name: String,
     pub(crate) processors: usize,
     /// The processors and the stand-ins.
-    pub(crate) seats: usize,
+    pub(crate) workers: usize,
     /// What a join costs untraced, and what it costs a traced cluster before the marks.
     pub(crate) join_cost_ns: [f64; 2],
 }
@@ -65,12 +64,12 @@ pub(crate) struct Trace {
     clock: Clock,
     tuning: Tuning,
     slots: usize,
-    /// By seat, the lanes of stand-ins that have left.
+    /// By worker, the lanes of stand-ins that have left.
     spare: Box<[Mutex<Option<Box<Lane>>>]>,
     /// With the outside thread that used it last.
     outside: OnceLock<Mutex<(Box<Lane>, u32)>>,
-    books: Arc<Books>,
-    outflows: mpsc::Sender<Outflow>,
+    status: Arc<TraceStatus>,
+    consumers: mpsc::Sender<MarkConsumer>,
     writer: Unparker,
     /// It disconnects when the writer has ended.
     writing: Mutex<Option<mpsc::Receiver<()>>>,
@@ -78,18 +77,18 @@ pub(crate) struct Trace {
 
 /// What the writer and the cluster tell each other.
 #[derive(Default)]
-struct Books {
+struct TraceStatus {
     written: AtomicU64,
-    /// By seat, and a last one for outside.
+    /// By worker, and a last one for outside.
     dropped_by_lanes: Vec<Arc<CachePadded<AtomicU64>>>,
     dropped_by_writer: AtomicU64,
     /// Why nothing more is written.
     stoppage: OnceLock<String>,
-    /// By seat. Setting them ends the trace.
+    /// By worker. Setting them ends the trace.
     final_counts: OnceLock<Vec<SparkCounts>>,
 }
 
-impl Books {
+impl TraceStatus {
     fn dropped(&self) -> u64 {
         let by_lanes = self.dropped_by_lanes.iter().map(|dropped| dropped.load(Relaxed));
         by_lanes.sum::<u64>() + self.dropped_by_writer.load(Relaxed)
@@ -97,7 +96,7 @@ impl Books {
 }
 
 impl Trace {
-    pub(crate) fn start(plan: Plan) -> io::Result<Self> {
+    pub(crate) fn start(plan: TraceConfig) -> io::Result<Self> {
         let sink = Sink::create(&plan.path, plan.limit)?;
         let scale = Clock::starting_now().calibrate();
         let [untraced_ns, fenced_ns] = plan.join_cost_ns;
@@ -111,19 +110,22 @@ impl Trace {
             flags: 0,
             mark_cost_ps: (mark_cost_ns * 1e3) as u32,
             join_cost_ps: (untraced_ns * 1e3) as u32,
-            arguments: env::args_os().map(|it| it.to_string_lossy().into_owned()).collect(),
+            // The arguments may hold secrets.
+            arguments: vec![program_name()],
             pids: Some((process::id(), std::os::unix::process::parent_id())),
             started: started.ok(),
         };
-        let dropped_by_lanes = (0..=plan.seats).map(|_| Arc::default()).collect();
-        let books = Arc::new(Books { dropped_by_lanes, ..Books::default() });
-        let (alarm, (outflows, to_empty), (alive, writing)) =
+        let dropped_by_lanes = (0..=plan.workers).map(|_| Arc::default()).collect();
+        let status = Arc::new(TraceStatus { dropped_by_lanes, ..TraceStatus::default() });
+        let (alarm, (consumers, to_empty), (alive, writing)) =
             (Parker::new(), mpsc::channel(), mpsc::channel());
-        let (unparker, writer) =
-            (alarm.unparker().clone(), Writer::new(clock, sink, preamble, Arc::clone(&books)));
+        let (unparker, writer) = (
+            alarm.unparker().clone(),
+            TraceWriter::new(clock, sink, preamble, Arc::clone(&status)),
+        );
         thread::Builder::new().name("sparktop-trace".into()).spawn(move || {
             let _alive = alive;
-            crate::sys::block_sigpipe();
+            crate::sigpipe::block();
             writer.run(&to_empty, &alarm);
         })?;
         Ok(Self {
@@ -134,10 +136,10 @@ impl Trace {
             },
             slots: (SLOTS_IN_ALL / plan.processors)
                 .clamp(*BUFFER_SLOTS.start(), *BUFFER_SLOTS.end()),
-            spare: (0..plan.seats).map(|_| Mutex::default()).collect(),
+            spare: (0..plan.workers).map(|_| Mutex::default()).collect(),
             outside: OnceLock::new(),
-            books,
-            outflows,
+            status,
+            consumers,
             writer: unparker,
             writing: Mutex::new(Some(writing)),
         })
@@ -148,25 +150,26 @@ impl Trace {
         self.clock.origin
     }
 
-    /// For the thread in this seat, which gives it back when it leaves.
-    pub(crate) fn lend(&self, seat: usize) -> Box<Lane> {
-        let spare = self.spare[seat].lock().unpoisoned().take();
+    /// For the thread of this worker, which gives it back when it leaves.
+    pub(crate) fn borrow_lane(&self, worker: usize) -> Box<Lane> {
+        let spare = self.spare[worker].lock().unpoisoned().take();
         spare.unwrap_or_else(|| {
-            let mut lane = self.new_lane(seat as u16, seat);
+            let mut lane = self.new_lane(worker as u16, worker);
             // ThreadScope shows the last counters less the first.
             lane.counters(SparkCounts::default());
             lane
         })
     }
 
-    pub(crate) fn take_back(&self, seat: usize, lane: Box<Lane>) {
-        *self.spare[seat].lock().unpoisoned() = Some(lane);
+    pub(crate) fn return_lane(&self, worker: usize, lane: Box<Lane>) {
+        *self.spare[worker].lock().unpoisoned() = Some(lane);
     }
 
     fn new_lane(&self, capability: u16, place: usize) -> Box<Lane> {
-        let dropped = Arc::clone(&self.books.dropped_by_lanes[place]);
-        let (buffer, outflow) = Buffer::new(capability, self.slots, dropped, self.writer.clone());
-        let _ = self.outflows.send(outflow);
+        let dropped = Arc::clone(&self.status.dropped_by_lanes[place]);
+        let (buffer, consumer) =
+            MarkProducer::new(capability, self.slots, dropped, self.writer.clone());
+        let _ = self.consumers.send(consumer);
         Box::new(Lane::new(self.clock, buffer, self.tuning))
     }
 
@@ -176,17 +179,17 @@ impl Trace {
         let (lane, last_user) = &mut *self.outside.get_or_init(start).lock().unpoisoned();
         let outsider = outsider();
         if std::mem::replace(last_user, outsider) != outsider {
-            lane.note_in_order(Mark::Outsider { outsider });
+            lane.change_outsider(outsider);
         }
         action(lane)
     }
 
     /// Adds the trace's own counters to `outside`, and a note if it is not whole.
     pub(crate) fn account_in(&self, frame: &mut FrameData) {
-        let dropped = self.books.dropped();
-        frame.outside.set(Counter::TraceEvents, self.books.written.load(Relaxed));
+        let dropped = self.status.dropped();
+        frame.outside.set(Counter::TraceEvents, self.status.written.load(Relaxed));
         frame.outside.set(Counter::TraceDropped, dropped);
-        frame.notes.extend(match self.books.stoppage.get() {
+        frame.notes.extend(match self.status.stoppage.get() {
             Some(why) => Some(format!("The trace ends early: {why}.")),
             None => {
                 (dropped > 0).then(|| "The trace lacks events: writing it was too slow.".into())
@@ -194,14 +197,14 @@ impl Trace {
         });
     }
 
-    /// Ends the file with these counts, by seat. What a slow disk has not taken in time is dropped.
+    /// Ends the file with these counts, by worker. What a slow disk has not taken in time is dropped.
     pub(crate) fn finish(&self, counts: impl FnOnce() -> Vec<SparkCounts>) {
         let mut writing = self.writing.lock().unpoisoned();
         let Some(writing) = writing.take() else { return };
-        self.books.final_counts.get_or_init(counts);
+        self.status.final_counts.get_or_init(counts);
         self.writer.unpark();
         if writing.recv_timeout(PATIENCE[0]) == Err(RecvTimeoutError::Timeout) {
-            self.books.stoppage.get_or_init(|| "the disk does not answer in time".to_owned());
+            self.status.stoppage.get_or_init(|| "the disk does not answer in time".to_owned());
             let _ = writing.recv_timeout(PATIENCE[1]);
         }
     }

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use sparktop_model::sparks::Fate;
+use sparktop_model::trace::event::{Event, status};
+use sparktop_model::trace::framing::Block;
+
 use super::clock::Scales;
-use super::event::{Event, status};
-use super::framing::Block;
 use super::mark::{Mark, Stamped, ThreadKind};
 use crate::stats::site::SiteId;
-use crate::stats::sparks::Fate;
 
 /// A longer name keeps its end, which for a path says the most.
 const LONGEST_NAME: usize = 200;
@@ -20,18 +21,18 @@ pub(super) struct Translator {
     capability: u16,
     latest_ns: u64,
     /// By the site's number. Each capability declares its own, so that it can be read alone.
-    sites: Vec<Option<Name>>,
+    sites: Vec<Option<SiteName>>,
     /// The latest labels that were not a spawn site, by thread. It is emptied when it gets large.
     labels: HashMap<u32, SiteId>,
 }
 
 #[derive(Clone)]
-struct Name {
+struct SiteName {
     text: Arc<str>,
     is_declared: bool,
 }
 
-impl Name {
+impl SiteName {
     fn bytes(&self) -> &[u8] {
         let start = self.text.ceil_char_boundary(self.text.len().saturating_sub(LONGEST_NAME));
         &self.text.as_bytes()[start..]
@@ -43,12 +44,12 @@ impl Translator {
         Self { capability, latest_ns: 0, sites: Vec::new(), labels: HashMap::new() }
     }
 
-    fn name(&mut self, site: SiteId) -> &mut Name {
+    fn name(&mut self, site: SiteId) -> &mut SiteName {
         let number = SiteId::pack(Some(site)) as usize;
         if self.sites.len() <= number {
             self.sites.resize(number + 1, None);
         }
-        self.sites[number].get_or_insert_with(|| Name { text: site.name(), is_declared: false })
+        self.sites[number].get_or_insert_with(|| SiteName { text: site.name(), is_declared: false })
     }
 
     fn declared(&mut self, site: SiteId, block: &mut Block) -> u32 {
@@ -158,6 +159,7 @@ impl Translator {
             Mark::ThunkEnds { thunk } => Event::ThunkEnds { thunk },
             Mark::ThunkNeeded { thunk } => Event::ThunkNeeded { thunk },
             Mark::Outsider { outsider } => Event::Outsider { outsider },
+            Mark::CpuWait { ns } => Event::CpuWait { ns },
             Mark::OutsiderWaits => Event::OutsiderWaits,
             Mark::OutsiderResumes => Event::OutsiderResumes,
             Mark::WakeOutsider { outsider } => Event::WakeOutsider { outsider },

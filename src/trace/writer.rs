@@ -10,12 +10,12 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use crossbeam_utils::sync::Parker;
+use sparktop_model::trace::event::{Event, NO_CAPABILITY, SparkCounts};
+use sparktop_model::trace::framing::{Block, Preamble};
 
-use super::Books;
-use super::buffer::Outflow;
-use super::clock::{Anchor, Clock, Scale, Scales};
-use super::event::{Event, NO_CAPABILITY, SparkCounts};
-use super::framing::{Block, Preamble};
+use super::TraceStatus;
+use super::buffer::MarkConsumer;
+use super::clock::{Anchor, Clock, Scales, TickScale};
 use super::sink::Sink;
 use super::translate::{MOST_BYTES_PER_MARK, Translator};
 
@@ -28,28 +28,33 @@ const FEWEST_MARKS_PER_PIECE: usize = 8;
 /// For each capability's share of the file's ending, and again for the rest of that.
 const ENDING_BYTES: usize = 160;
 
-pub(super) struct Writer {
+pub(super) struct TraceWriter {
     clock: Clock,
     anchor: Anchor,
     scales: Scales,
     sink: Sink,
     preamble: Preamble,
-    books: Arc<Books>,
-    lanes: Vec<(Translator, Outflow)>,
+    status: Arc<TraceStatus>,
+    lanes: Vec<(Translator, MarkConsumer)>,
     piece: Vec<u8>,
     /// The number of dropped events that the file has been told.
     told_dropped: u64,
 }
 
-impl Writer {
-    pub(super) fn new(clock: Clock, sink: Sink, preamble: Preamble, books: Arc<Books>) -> Self {
+impl TraceWriter {
+    pub(super) fn new(
+        clock: Clock,
+        sink: Sink,
+        preamble: Preamble,
+        status: Arc<TraceStatus>,
+    ) -> Self {
         let (anchor, lanes, piece) = (clock.anchor(), Vec::new(), Vec::new());
         Self {
             clock,
             anchor,
             sink,
             preamble,
-            books,
+            status,
             lanes,
             piece,
             told_dropped: 0,
@@ -57,15 +62,15 @@ impl Writer {
         }
     }
 
-    /// Each buffer comes through `outflows` before its first mark is made.
-    pub(super) fn run(mut self, outflows: &mpsc::Receiver<Outflow>, alarm: &Parker) {
+    /// Each buffer comes through `consumers` before its first mark is made.
+    pub(super) fn run(mut self, consumers: &mpsc::Receiver<MarkConsumer>, alarm: &Parker) {
         let events = self.preamble.open(&mut self.piece);
         self.write_piece(events);
         loop {
             alarm.park_timeout(BETWEEN_ROUNDS);
-            let final_counts = self.books.final_counts.get().cloned();
+            let final_counts = self.status.final_counts.get().cloned();
             let now = self.clock.anchor();
-            self.lanes.extend(outflows.try_iter().map(|it| (Translator::new(it.capability), it)));
+            self.lanes.extend(consumers.try_iter().map(|it| (Translator::new(it.capability), it)));
             self.round(now);
             if let Some(counts) = final_counts {
                 return self.finish(&counts);
@@ -74,10 +79,10 @@ impl Writer {
     }
 
     fn round(&mut self, now: Anchor) {
-        self.scales.push(Scale::between(std::mem::replace(&mut self.anchor, now), now));
+        self.scales.push(TickScale::between(std::mem::replace(&mut self.anchor, now), now));
         while !self.has_stopped() {
             let capabilities = self.lanes.len().max(self.preamble.processors.into());
-            let busy = self.lanes.iter().filter(|(_, outflow)| !outflow.marks.is_empty()).count();
+            let busy = self.lanes.iter().filter(|(_, consumer)| !consumer.marks.is_empty()).count();
             let room =
                 (self.sink.room() as usize).saturating_sub((capabilities + 1) * ENDING_BYTES);
             let room = room / busy.max(1);
@@ -91,28 +96,28 @@ impl Writer {
         if self.has_stopped() {
             self.discard_marks();
             // So that the loss is told even if the program is killed.
-            if self.sink.can_rewrite() && self.books.dropped() != self.told_dropped {
+            if self.sink.can_rewrite() && self.status.dropped() != self.told_dropped {
                 self.write_ending();
             }
         }
     }
 
     fn has_stopped(&self) -> bool {
-        self.books.stoppage.get().is_some()
+        self.status.stoppage.get().is_some()
     }
 
     fn discard_marks(&mut self) {
-        let events = self.lanes.iter_mut().filter_map(|(_, outflow)| {
-            let chunk = outflow.marks.read_chunk(outflow.marks.slots()).ok()?;
+        let events = self.lanes.iter_mut().filter_map(|(_, consumer)| {
+            let chunk = consumer.marks.read_chunk(consumer.marks.slots()).ok()?;
             Some(chunk.into_iter().map(|it| it.mark.events()).sum::<u64>())
         });
-        self.books.dropped_by_writer.fetch_add(events.sum(), Relaxed);
+        self.status.dropped_by_writer.fetch_add(events.sum(), Relaxed);
     }
 
     /// Returns the ticks of the cut. See Note "Cut".
     fn cut_piece(&mut self, now: Anchor, most: usize) -> u64 {
-        let too_late = self.lanes.iter_mut().filter_map(|(_, outflow)| {
-            let chunk = outflow.marks.read_chunk(most).ok()?;
+        let too_late = self.lanes.iter_mut().filter_map(|(_, consumer)| {
+            let chunk = consumer.marks.read_chunk(most).ok()?;
             let (first, second) = chunk.as_slices();
             // Stamps that are read out of order can be a little before the first.
             let earliest = first.first()?.ticks + 1;
@@ -120,17 +125,17 @@ impl Writer {
         });
         let cut = too_late.fold(now.ticks, u64::min);
         let mut events = 0;
-        for (translator, outflow) in &mut self.lanes {
-            let Ok(chunk) = outflow.marks.read_chunk(outflow.marks.slots().min(most)) else {
+        for (translator, consumer) in &mut self.lanes {
+            let Ok(chunk) = consumer.marks.read_chunk(consumer.marks.slots().min(most)) else {
                 continue;
             };
             let (first, second) = chunk.as_slices();
             let due = first.iter().chain(second).take_while(|it| it.ticks < cut).count();
-            let mut block = Block::new(&mut self.piece, outflow.capability);
+            let mut block = Block::new(&mut self.piece, consumer.capability);
             translator.translate(chunk.into_iter().take(due), &self.scales, &mut block);
             events += block.close();
         }
-        let dropped = self.books.dropped();
+        let dropped = self.status.dropped();
         if cut == now.ticks && std::mem::replace(&mut self.told_dropped, dropped) != dropped {
             let mut block = Block::new(&mut self.piece, NO_CAPABILITY);
             block.add(now.ns, Event::Dropped { events: dropped });
@@ -142,9 +147,9 @@ impl Writer {
 
     fn write_piece(&mut self, events: u64) {
         match self.sink.append(&self.piece) {
-            Ok(()) => _ = self.books.written.fetch_add(events, Relaxed),
+            Ok(()) => _ = self.status.written.fetch_add(events, Relaxed),
             Err(error) => {
-                self.books.dropped_by_writer.fetch_add(events, Relaxed);
+                self.status.dropped_by_writer.fetch_add(events, Relaxed);
                 self.stop(&error);
             }
         }
@@ -152,14 +157,14 @@ impl Writer {
     }
 
     fn stop(&self, why: &io::Error) {
-        self.books.stoppage.get_or_init(|| why.to_string());
+        self.status.stoppage.get_or_init(|| why.to_string());
     }
 
     fn write_ending(&mut self) -> u64 {
-        self.told_dropped = self.books.dropped();
+        self.told_dropped = self.status.dropped();
         let events = self.preamble.close(self.anchor.ns, self.told_dropped, &mut self.piece);
         // A file without even its header is to stay empty.
-        let has_begun = self.books.written.load(Relaxed) > 0;
+        let has_begun = self.status.written.load(Relaxed) > 0;
         let is_written = has_begun && self.sink.put_at_end(&self.piece).is_ok();
         self.piece.clear();
         if is_written { events } else { 0 }
@@ -168,9 +173,9 @@ impl Writer {
     fn finish(mut self, counts: &[SparkCounts]) {
         if !self.has_stopped() {
             let mut events = 0;
-            for (_, outflow) in &self.lanes {
-                let mut block = Block::new(&mut self.piece, outflow.capability);
-                if let Some(&counts) = counts.get(usize::from(outflow.capability)) {
+            for (_, consumer) in &self.lanes {
+                let mut block = Block::new(&mut self.piece, consumer.capability);
+                if let Some(&counts) = counts.get(usize::from(consumer.capability)) {
                     block.add(self.anchor.ns, Event::SparkCounters { counts });
                 }
                 events += block.close();
@@ -178,6 +183,6 @@ impl Writer {
             self.write_piece(events);
         }
         let events = self.write_ending();
-        self.books.written.fetch_add(events, Relaxed);
+        self.status.written.fetch_add(events, Relaxed);
     }
 }

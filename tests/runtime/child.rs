@@ -1,6 +1,7 @@
 //! Running part of a test in a process of its own, by starting the test binary again.
 
 use std::process::{self, Command, Output};
+use std::sync::{Arc, Once};
 use std::{env, thread};
 
 /// In the test's process this gives the command for the child. In the child it runs `child`.
@@ -10,6 +11,11 @@ pub fn in_child(child: impl FnOnce()) -> Command {
         child();
         process::exit(0);
     }
+    // An ignored signal stays so in a child, but one with a handler goes back to its default.
+    static HANDLED: Once = Once::new();
+    HANDLED.call_once(|| {
+        _ = signal_hook::flag::register(signal_hook::consts::SIGUSR1, Arc::default()).unwrap()
+    });
     let mut command = Command::new(env::current_exe().unwrap());
     command
         .args(["--exact", thread::current().name().unwrap(), "--nocapture", "--include-ignored"])

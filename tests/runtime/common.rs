@@ -35,6 +35,14 @@ pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+/// Runs what would block for ever if the test failed.
+#[track_caller]
+pub fn finishes(what: &str, work: impl FnOnce() + Send + 'static) {
+    let thread = thread::spawn(work);
+    until(&format!("the end of {what}"), || thread.is_finished());
+    thread.join().unwrap();
+}
+
 /// The first snapshot of which `holds` is true.
 #[track_caller]
 pub fn frame_when(cluster: &Cluster, what: &str, holds: impl Fn(&Frame) -> bool) -> Frame {

@@ -46,7 +46,7 @@ fn a_task_woken_by_one_that_then_blocks_runs_elsewhere() {
     }
 }
 
-/// In a run of quick wakes the other processor only dozes, and lone pushes do not wake it.
+/// In a run of quick wakes the other processor only backs off, and lone pushes do not wake it.
 #[test]
 fn the_same_holds_in_the_middle_of_a_ping_pong() {
     let (cluster, turns, rescued) = (cluster(2), Tally::default(), Tally::default());

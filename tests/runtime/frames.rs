@@ -51,7 +51,7 @@ fn the_json_has_the_documented_shape() {
     let keys = |value: &Value| Vec::from_iter(value.as_object().unwrap().keys().cloned()).join(" ");
     assert_eq!(
         keys(&frame),
-        "elapsed_ns findings gauges interval_ns last latency outside processors seq sites source total version",
+        "elapsed_ns findings gauges holds interval_ns last latency outside processors seq sites source total version",
     );
     assert_eq!(keys(&frame["source"]), "host id name pid runtime started_unix_ms");
     assert_eq!([&frame["source"]["name"], &frame["source"]["runtime"]], ["api", "sparktop"]);
@@ -168,4 +168,20 @@ fn the_summary_always_has_the_same_rows_and_labels() {
 fn names_stay_text_in_the_summary() {
     let summary = builder(1).name("a\x1b[2J\nb").build().unwrap().shutdown().to_string();
     assert!(summary.starts_with("sparktop summary: a\\u{1b}[2J\\nb · pid"), "{summary}");
+}
+
+#[test]
+fn our_own_frames_come_back_whole() {
+    let cluster = sparktop::Cluster::builder().processors(2).build().unwrap();
+    for _ in 0..200 {
+        cluster.block_on(cluster.spawn(async { sparktop::join(|| 1, || 2) })).unwrap();
+    }
+    let frame = cluster.shutdown();
+    let json = serde_json::to_string(&frame).unwrap();
+    let parsed = sparktop_model::parse::parse_frame(json.as_bytes()).unwrap();
+    assert_eq!(serde_json::to_string(&parsed).unwrap(), json);
+    assert_eq!(parsed.to_string(), frame.to_string());
+    let run =
+        |frame: &sparktop::Frame| frame.latency.run.as_ref().unwrap().histogram().unwrap().clone();
+    assert_eq!(run(&parsed), run(&frame));
 }

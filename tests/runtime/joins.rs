@@ -6,10 +6,19 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
+use sparktop::internal::next_join_is_unfenced;
 use sparktop::{Cluster, Thunk, join};
 
 use crate::common::*;
 use crate::laws::assert_balanced;
+
+/// Joins so densely that the next join makes no fences. That takes Linux's `membarrier`.
+fn reach_unfenced_path() {
+    until("joins are unfenced", || {
+        fib(16);
+        next_join_is_unfenced() || !cfg!(target_os = "linux")
+    });
+}
 
 #[test]
 fn every_call_is_one_spark_on_any_number_of_processors() {
@@ -46,8 +55,9 @@ fn a_half_is_stolen_with_no_help_from_its_blocked_owner() {
     let cluster = cluster(2);
     for round in 0..300 {
         cluster.install(|| {
-            // Every other round the join comes in the middle of a hurry.
-            fib(if round % 2 == 0 { 16 } else { 0 });
+            if round % 2 == 0 {
+                reach_unfenced_path();
+            }
             spin_for(Duration::from_micros(round % 60));
             stolen(|| {}, || {});
         });
@@ -74,10 +84,22 @@ fn a_full_pool_drops_the_spark_and_the_result_stands() {
     let cluster = builder(1).spark_pool(4).build().unwrap();
     let pool_is_full = || assert_eq!(get(&cluster.snapshot(), "sparks.remaining"), 4);
     assert_eq!(cluster.install(|| nest(10, &pool_is_full)), 10);
-    // So fast that most of these come in a hurry.
-    cluster.install(|| (0..20_000).for_each(|_| assert_eq!(nest(6, &|| {}), 6)));
+    let (mut rounds, mut unfenced) = (0, 0);
+    cluster.install(|| {
+        until("the pool has filled up during unfenced joins", || {
+            for _ in 0..5000 {
+                // A full pool ends the unfenced path, and a join that fits opens it again.
+                join(|| {}, || {});
+                unfenced += u32::from(next_join_is_unfenced());
+                assert_eq!(nest(6, &|| {}), 6);
+            }
+            rounds += 5000;
+            unfenced >= 1000 || !cfg!(target_os = "linux")
+        });
+    });
     let last = cluster.shutdown();
-    assert_eq!((get(&last, "sparks.created"), get(&last, "sparks.overflowed")), (80_004, 40_006));
+    assert_eq!(get(&last, "sparks.created"), 4 + 5 * rounds);
+    assert_eq!(get(&last, "sparks.overflowed"), 6 + 2 * rounds);
 }
 
 #[test]
@@ -235,10 +257,43 @@ fn installs_get_their_turn_among_tasks_that_never_run_out() {
             sparktop::yield_now().await;
         }
     });
+    finishes("eight installs", move || {
+        thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| assert_eq!(cluster.install(|| fib(5)), 5));
+            }
+        });
+    });
+}
+
+#[test]
+fn an_install_that_comes_back_to_its_waiting_cluster_runs_there() {
+    finishes("the nested installs", || {
+        let [a, b, c] = [1, 1, 2].map(cluster);
+        let here = || thread::current().id();
+        let (outer, inner) = a.install(|| (here(), b.install(|| a.install(here))));
+        assert_eq!(outer, inner);
+        assert_eq!(a.install(|| b.install(|| a.install(|| b.install(|| fib(5))))), 5);
+        // Through a stolen half, beside a pending one, and from inside a `block_on`.
+        let through_c = || c.install(|| stolen(|| {}, || a.install(|| fib(6))).1);
+        assert_eq!(a.install(|| join(through_c, || 1)), (8, 1));
+        assert_eq!(a.install(|| c.block_on(async { b.install(|| a.install(here)) })), outer);
+        [a, b, c].into_iter().for_each(|it| assert_balanced(&it.shutdown()));
+    });
+}
+
+#[test]
+fn a_worker_that_waits_for_another_cluster_runs_no_unrelated_install() {
+    let (a, b, gate, lock) = (cluster(1), cluster(1), Gate::default(), Mutex::new(()));
     thread::scope(|scope| {
-        for _ in 0..8 {
-            scope.spawn(|| assert_eq!(cluster.install(|| fib(5)), 5));
-        }
+        scope.spawn(|| a.install(|| drop((lock.lock(), b.install(|| gate.block())))));
+        gate.until_arrived(1);
+        let unrelated = scope.spawn(|| a.install(|| lock.try_lock().is_ok()));
+        // Each of these wakes the waiting worker.
+        let other = cluster(1);
+        (0..1000).for_each(|_| other.install(|| {}));
+        gate.open();
+        assert!(unrelated.join().unwrap());
     });
 }
 
@@ -246,8 +301,10 @@ fn installs_get_their_turn_among_tasks_that_never_run_out() {
 fn an_install_that_every_processor_is_blocked_on_gets_a_stand_in() {
     let cluster = builder(1).time_slice(Duration::from_millis(1)).build().unwrap();
     let gate = Gate::holding(&cluster, 1);
-    cluster.install(|| join(|| gate.open(), || {}));
-    assert_balanced(&cluster.shutdown());
+    finishes("the install", move || {
+        cluster.install(|| join(|| gate.open(), || {}));
+        assert_balanced(&cluster.shutdown());
+    });
 }
 
 #[test]

@@ -18,6 +18,7 @@ fn values_out_of_range_are_errors() {
             "tally_interval must be from 1ms to 86400s, not `0ns`",
         ),
         (new().spark_pool(0), "spark_pool must be from 1 to 1048576, not `0`"),
+        (new().stack_size(1), "stack_size must be from 65536 to 1073741824, not `1`"),
         (new().max_stand_ins(1025), "max_stand_ins must be from 0 to 1024, not `1025`"),
     ] {
         assert_eq!(builder.build().unwrap_err().to_string(), message);

@@ -16,7 +16,7 @@ enum Tree {
         value: u64,
         micros: u64,
     },
-    /// Enough tiny joins for a hurry.
+    /// Enough tiny joins for the unfenced path.
     Fib(u64),
     Panic,
     Catch(Arc<Tree>),

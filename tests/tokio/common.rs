@@ -83,3 +83,41 @@ pub fn gate() -> (mpsc::Sender<()>, impl FnOnce() + Send + 'static) {
     let (open, opened) = mpsc::channel();
     (open, move || while opened.recv().is_ok() {})
 }
+
+/// Whether this release of Tokio tells a thread which of several workers it is.
+#[allow(dead_code, unused_imports, reason = "which depends on Tokio's version")]
+pub fn tells_worker_index() -> bool {
+    fn worker_index() {}
+    {
+        use tokio::runtime::*;
+        size_of_val(&worker_index()) > 0
+    }
+}
+
+pub fn holds(frame: &Value) -> &[Value] {
+    frame["holds"].as_array().unwrap()
+}
+
+/// The holds that last, once there are so many.
+#[track_caller]
+pub fn lasting(watch: &Watch, count: usize) -> (Vec<Value>, Value) {
+    let lasting = |frame: &Value| {
+        Vec::from_iter(holds(frame).iter().filter(|it| it["ended"] == false).cloned())
+    };
+    let frame = until(watch, |frame| lasting(frame).len() == count);
+    (lasting(&frame), frame)
+}
+
+/// Follows the frames for long enough to see a hog, finds none, and returns the last.
+#[track_caller]
+pub fn never_a_hog(watch: &Watch) -> Value {
+    let end = number(&frame(watch)["elapsed_ns"]) + 2 * LONG_NS;
+    until(watch, |frame| {
+        assert!(holds(frame).is_empty(), "{frame}");
+        number(&frame["elapsed_ns"]) >= end
+    })
+}
+
+pub fn own_tid() -> i32 {
+    rustix::thread::gettid().as_raw_pid()
+}

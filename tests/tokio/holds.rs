@@ -66,6 +66,10 @@ fn a_watch_inside_block_on_knows_the_thread_and_sees_that_future_block() {
 
 #[test]
 fn hooks_tell_a_spinning_worker_from_a_sleeping_one() {
+    if !tells_worker_index() {
+        let (_runtime, watch) = watched(&mut hooked(2));
+        return assert!(rows(&until(&watch, all_parked)).iter().all(|row| row["tid"].is_null()));
+    }
     let (runtime, watch) = watched(&mut hooked(2));
     until(&watch, |frame| rows(frame).iter().all(|row| row["tid"].is_u64()));
     let (tell, tids) = mpsc::channel();

@@ -72,3 +72,26 @@ fn a_bad_variable_is_refused_by_name() {
     let stderr = stderr_of(command.env("SPARKTOP_PUBLISH", "maybe"));
     assert!(stderr.contains("SPARKTOP_PUBLISH must be 0 or 1"), "{stderr}");
 }
+
+#[test]
+fn the_builder_has_a_cluster_s_settings() {
+    let mut command = in_child(|| {
+        let runtime = workers(1).build().unwrap();
+        let builder = sparktop::tokio::builder().name("api").summary_on_exit(true);
+        let error = builder.clone().tally_interval(Default::default()).watch(runtime.handle());
+        assert!(error.unwrap_err().to_string().starts_with("tally_interval must be"));
+        let builder = builder.publish(false).dump_on_sigusr1(false);
+        let _watch = builder.watch(runtime.handle()).unwrap();
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        let caught = status.lines().find_map(|it| it.strip_prefix("SigCgt:\t")).unwrap();
+        assert_eq!(u64::from_str_radix(caught, 16).unwrap() >> (libc::SIGUSR1 - 1) & 1, 0);
+        assert_eq!(
+            std::fs::read_dir(std::env::var_os("SPARKTOP_DIR").unwrap()).unwrap().count(),
+            0
+        );
+    });
+    let folder = tempfile::tempdir().unwrap();
+    assert!(
+        stderr_of(command.env("SPARKTOP_DIR", folder.path())).starts_with(&format!("{HEADING}api"))
+    );
+}

@@ -4,7 +4,7 @@ use std::io;
 use std::process::ExitCode;
 
 use sparktop::BuildError;
-use sparktop::tools::units::printable;
+use sparktop_model::units::printable;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

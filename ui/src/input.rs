@@ -7,10 +7,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use sparktop::Frame;
-use sparktop::tools::eventlog::{EventLog, EventLogError};
-use sparktop::tools::recording::{Period, Reader, RecordingError, Zone};
-use sparktop::tools::store::{History, HistoryError};
-use sparktop::tools::units::printable;
+use sparktop_model::units::printable;
+use sparktop_tools::daemon::store::{History, HistoryError};
+use sparktop_tools::sources::eventlog::{EventLog, EventLogError};
+use sparktop_tools::sources::recording::{Period, Reader, RecordingError, Zone};
 
 use crate::cli::Recording;
 use crate::console::progress;

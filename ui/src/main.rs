@@ -6,16 +6,19 @@
 mod cli;
 mod commands;
 mod console;
+mod control;
 mod dashboard;
 mod error;
+mod fail_on;
 mod files;
 mod input;
+mod judge;
+mod launch;
 mod look;
 mod output;
 mod replay;
 mod session;
 mod source;
-mod verdict;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -26,7 +29,7 @@ use error::Error;
 use look::Look;
 
 fn main() -> ExitCode {
-    if let Some(status) = source::run_helper_if_asked() {
+    if let Some(status) = launch::run_helper_if_asked() {
         return status;
     }
     run().unwrap_or_else(|error| {

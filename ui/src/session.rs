@@ -2,72 +2,82 @@
 //!
 //! Nothing here waits for a reader or a terminal, so a signal is always answered.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crossbeam_channel::{after, never, select_biased};
 use sparktop::Frame;
-use sparktop::tools::Tracker;
-use sparktop::tools::recording::Zone;
-use sparktop::tools::units::printable;
+use sparktop_model::units::printable;
+use sparktop_tools::sources::recording::Zone;
+use sparktop_tools::stacks::{Purpose, StackReader};
 
 use crate::cli::Options;
-use crate::console::{Console, Event};
+use crate::console::{Console, ConsoleEvent};
+use crate::control::Request;
 use crate::error::Error;
-use crate::output::{Output, Recorder, Request};
-use crate::source::{News, Source};
-use crate::verdict::Verdict;
-
-/// From so many sources on, those that have ended are forgotten.
-const MOST_TRACKERS: usize = 4096;
+use crate::fail_on::FailOn;
+use crate::judge::Judge;
+use crate::output::{Output, QuietOutput, Recorder, summaries};
+use crate::source::{FrameSource, Leaving, SourceEvent};
 
 /// Every way of ending comes through here, and so prints the summary once. The source is started
 /// only when it is certain that it can be recorded.
-pub fn run<S: Source + 'static>(
+pub fn run<S: FrameSource + 'static>(
     start: impl FnOnce() -> Result<S, Error>,
     output: Box<dyn Output + '_>,
     options: &Options,
     console: &Console,
 ) -> Result<(), Error> {
+    let is_verdict = output.is_verdict();
+    let purpose = if is_verdict { Purpose::Verdict } else { Purpose::LiveView };
+    let stacks = (!options.no_stacks).then(|| StackReader::start(purpose, options.allow_pause));
+    let judge = Judge::new(stacks.transpose().map_err(Error::cannot("start a thread"))?);
     let recorder = options.record.as_ref().map(|path| Recorder::start(path, options.overwrite));
     let recorder = recorder.transpose()?;
-    let source = start().inspect_err(|_| recorder.iter().for_each(Recorder::remove_file))?;
-    let mut session =
-        Session { output, recorder, ended: HashSet::new(), trackers: HashMap::new(), console };
+    let source = match start() {
+        Ok(source) => source,
+        Err(error) => return recorder.map_or(Ok(None), Recorder::finish).and(Err(error)),
+    };
+    let mut session = Session { output, recorder, ended: HashSet::new(), judge, console };
     let watched = session.watch(&source, options.duration);
     session.output.leave();
     let mut ending = Box::new(source).finish();
     if ending.is_urgent {
-        console.hurry();
+        console.stop_waiting_for_readers();
     }
     console.print_whole(&ending.program_output);
-    let (mut verdict, zone) = (Verdict::new(&options.fail_on), Zone::local());
+    let (mut verdict, zone) = (FailOn::new(&options.fail_on), Zone::local());
     for last in &mut ending.last {
-        session.annotate(&mut last.frame);
+        session.judge.annotate(&mut last.frame);
         verdict.weigh(&last.frame.findings);
-        session.pass_on(News::Frame(last.clone()));
+        session.pass_on(SourceEvent::Frame(last.clone()));
         zone.date_findings(&mut *Arc::make_mut(&mut last.frame));
     }
     let recorded = session.recorder.map_or(Ok(None), Recorder::finish);
-    console.settle();
-    if !ending.last.is_empty() {
-        console.report(summaries(ending.last.iter().map(|last| &last.frame)));
+    if !session.output.wants_summary() {
+        return watched.and(recorded.map(drop));
     }
+    console.settle();
+    let summed_up = session
+        .output
+        .sum_up(&Vec::from_iter(ending.last.into_iter().map(|last| last.frame)), console);
+    console.settle();
+    let program = ending
+        .failure
+        .take_if(|it| is_verdict && matches!(it, Error::Program { by_ctrl_c: false, .. }));
+    ending.warnings.extend(program.map(|it| it.to_string()));
     for warning in ending.warnings.iter().chain(recorded.iter().flatten()) {
         console.report(format!("sparktop: {}", printable(warning)));
     }
     // The first failure gives the exit status, and none goes unsaid.
-    let mut failures = [ending.failure, watched.err(), recorded.err(), verdict.outcome().err()]
-        .into_iter()
-        .flatten();
+    let mut failures =
+        [ending.failure, watched.err(), recorded.err(), summed_up.err(), verdict.outcome().err()]
+            .into_iter()
+            .flatten();
     let first = failures.next();
     failures.for_each(|failure| console.report(failure.line()));
     first.map_or(Ok(()), Err)
-}
-
-fn summaries<'a>(frames: impl IntoIterator<Item = &'a Arc<Frame>>) -> String {
-    Vec::from_iter(frames.into_iter().map(ToString::to_string)).join("\n\n")
 }
 
 struct Session<'a> {
@@ -75,28 +85,32 @@ struct Session<'a> {
     recorder: Option<Recorder>,
     /// The ids of the sources whose last frame has been through.
     ended: HashSet<String>,
-    /// By source id. A source cannot judge by what we add to its frames, so this is done anew.
-    trackers: HashMap<String, Tracker>,
+    judge: Judge,
     console: &'a Console,
 }
 
 impl Session<'_> {
-    fn watch(&mut self, source: &dyn Source, duration: Option<Duration>) -> Result<(), Error> {
+    fn watch(&mut self, source: &dyn FrameSource, duration: Option<Duration>) -> Result<(), Error> {
         let deadline = duration.map_or_else(never, after);
         let mut stoppage = self.recorder.as_ref().map_or_else(never, Recorder::stoppage);
-        let mut is_leaving = false;
+        let (mut failure, mut has_answer) = (None, false);
         loop {
             let request = select_biased! {
-                recv(deadline) -> _ => match source.wind_down() {
+                recv(deadline) -> _ => match source.wind_down(Leaving::TimeIsUp) {
                     true => None,
                     false => break,
                 },
-                recv(self.console.events()) -> event => match event.unwrap_or(Event::Quit) {
-                    // A terminal that closes says so in several ways, which is not to insist.
-                    Event::Quit => (!is_leaving).then_some(Request::Quit),
-                    Event::Dump => Some(Request::Dump),
-                    Event::Failed(error) => return Err(error),
-                    Event::Terminal(event) => self.output.handle(event),
+                recv(self.console.events()) -> event => match event.unwrap_or(ConsoleEvent::Quit) {
+                    ConsoleEvent::Quit => {
+                        self.console.stop_waiting_for_readers();
+                        Some(Request::Leave)
+                    }
+                    ConsoleEvent::Dump => Some(Request::Dump),
+                    ConsoleEvent::Failed(error) => {
+                        failure.get_or_insert(error);
+                        Some(Request::Leave)
+                    }
+                    ConsoleEvent::Terminal(event) => self.output.handle(event),
                 },
                 recv(stoppage) -> why => {
                     why.into_iter().for_each(|why| self.output.dump(why));
@@ -113,18 +127,25 @@ impl Session<'_> {
             };
             match request {
                 Some(Request::Quit) => {
-                    self.console.hurry();
-                    is_leaving = true;
-                    if !source.wind_down() {
+                    self.console.stop_waiting_for_readers();
+                    if !source.wind_down(Leaving::Quit) {
                         break;
                     }
                 }
+                Some(Request::Leave) => {
+                    if !source.wind_down(Leaving::Unwatched) {
+                        break;
+                    }
+                    self.output.leave();
+                    self.output = Box::new(QuietOutput(self.console));
+                }
+                Some(Request::Back) => break,
                 Some(Request::Dump) => match source.snapshots() {
                     frames if frames.is_empty() => {
                         self.output.dump("No frame has come yet.".into())
                     }
                     mut frames => {
-                        frames.iter_mut().for_each(|frame| self.annotate(frame));
+                        frames.iter_mut().for_each(|frame| self.judge.annotate(frame));
                         self.output.dump(summaries(&frames));
                     }
                 },
@@ -132,44 +153,45 @@ impl Session<'_> {
                 Some(Request::NextSource) => source.show_next(),
                 Some(Request::Play(_)) | None => {}
             }
+            if self.output.has_seen_enough()
+                && !std::mem::replace(&mut has_answer, true)
+                && !source.wind_down(Leaving::Deadlocked)
+            {
+                break;
+            }
             if self.console.events().is_empty() {
                 self.output.refresh();
             }
         }
         self.take_waiting(source);
-        Ok(())
+        failure.map_or(Ok(()), Err)
     }
 
-    fn take_waiting(&mut self, source: &dyn Source) {
+    fn take_waiting(&mut self, source: &dyn FrameSource) {
         let waiting = source.news().len();
         source.news().try_iter().take(waiting).for_each(|news| self.take(news));
     }
 
-    fn take(&mut self, mut news: News) {
+    fn take(&mut self, mut news: SourceEvent) {
         match &mut news {
-            News::Frame(update) | News::Turn(update) => self.annotate(&mut update.frame),
-            News::Aside(frame) => self.annotate(frame),
-            News::Lapse(_) | News::Pane(_) => {}
+            SourceEvent::Frame(update) | SourceEvent::Turn(update) => {
+                self.judge.annotate(&mut update.frame)
+            }
+            SourceEvent::Aside(frame) => self.judge.annotate(frame),
+            SourceEvent::Lapse(_) | SourceEvent::Pane(_) | SourceEvent::Output(_) => {}
         }
         self.pass_on(news);
     }
 
-    fn annotate(&mut self, frame: &mut Arc<Frame>) {
-        if self.trackers.len() >= MOST_TRACKERS && !self.trackers.contains_key(&frame.source.id) {
-            self.trackers.retain(|id, _| !self.ended.contains(id));
-        }
-        let tracker = self.trackers.entry(frame.source.id.clone()).or_default();
-        tracker.annotate(&mut *Arc::make_mut(frame));
-    }
-
-    fn pass_on(&mut self, news: News) {
+    fn pass_on(&mut self, news: SourceEvent) {
         match news {
-            News::Frame(update) if self.record(&update.frame) => self.output.show(update),
-            News::Aside(frame) if self.record(&frame) => self.output.aside(&frame),
-            News::Frame(_) | News::Aside(_) => {}
-            News::Turn(update) => self.output.turn_to(update),
-            News::Lapse(lapse) => self.output.lapse(lapse),
-            News::Pane(pane) => self.output.pane(pane),
+            SourceEvent::Frame(update) if self.record(&update.frame) => self.output.show(update),
+            SourceEvent::Aside(frame) if self.record(&frame) => self.output.aside(&frame),
+            SourceEvent::Frame(_) | SourceEvent::Aside(_) => {}
+            SourceEvent::Turn(update) => self.output.turn_to(update),
+            SourceEvent::Lapse(lapse) => self.output.lapse(lapse),
+            SourceEvent::Pane(pane) => self.output.pane(pane),
+            SourceEvent::Output(bytes) => self.console.print_whole(&bytes),
         }
     }
 

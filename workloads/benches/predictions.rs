@@ -1,4 +1,4 @@
-//! How right and how fast the simulator is, and the costs that it assumes. `docs/simulator.md` has the method.
+//! How right and how fast the simulator is, and the costs that it assumes. `docs/benchmarks.md` has the method.
 
 #[allow(dead_code, reason = "shared with the other benchmarks")]
 mod support;
@@ -9,12 +9,12 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::{Duration, Instant};
 
-use sparktop::tools::eventlog::EventLog;
-use sparktop::tools::sim::{Graph, Machine, Model, Prediction};
 use sparktop::{Cluster, Thunk, join};
+use sparktop_tools::sim::{Graph, Machine, Model, Prediction};
+use sparktop_tools::sources::eventlog::EventLog;
 use sparktop_workloads::sparks::{Mandelbrot, Problem, Queens, Quicksort, SumEuler};
 use sparktop_workloads::tasks::Sparktop;
-use sparktop_workloads::{Control, Plan, find};
+use sparktop_workloads::{Control, WorkloadPlan, find};
 
 use self::support::{interleave, is_wanted, row, table, verdict};
 
@@ -101,7 +101,8 @@ fn predict(program: &(dyn Fn() + Sync), processors: u32) -> (Prediction, f64) {
 }
 
 fn workload<P: Problem>(name: &str) {
-    let (plan, control) = (Plan::new(find(name).expect("a workload"), None), Control::default());
+    let (plan, control) =
+        (WorkloadPlan::new(find(name).expect("a workload"), None), Control::default());
     let problem = P::new(&plan.job(1, &control));
     accuracy(name, &|| _ = black_box(problem.solve::<Sparktop>(&mut ())));
 }

@@ -10,7 +10,7 @@ use sparktop::Cluster;
 use sparktop_workloads::sparks::{
     Fib, Fork, Mandelbrot, Problem, Queens, Quicksort, Sequential, SumEuler,
 };
-use sparktop_workloads::{Control, Job, Plan, find};
+use sparktop_workloads::{Control, Invocation, WorkloadPlan, find};
 
 use self::support::{
     RUNS, Runs, cpu_time, interleave, is_wanted, on_watched_cluster, row, table, verdict,
@@ -113,7 +113,7 @@ impl Pool for Sequential {
 struct TwoLeaves;
 
 impl Problem for TwoLeaves {
-    fn new(_: &Job) -> Self {
+    fn new(_: &Invocation) -> Self {
         Self
     }
 
@@ -195,7 +195,7 @@ impl Measure {
 }
 
 fn problem<P: Problem>(workload: &str, settings: &[(&str, u64)]) -> P {
-    let mut plan = Plan::new(find(workload).expect("a workload"), None);
+    let mut plan = WorkloadPlan::new(find(workload).expect("a workload"), None);
     settings.iter().for_each(|&(name, value)| plan.set(name, value));
     P::new(&plan.job(1, &Control::default()))
 }

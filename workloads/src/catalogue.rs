@@ -2,7 +2,7 @@
 
 use crate::plan::Workload;
 use crate::sparks::{fib, mandelbrot, mixed, nqueens, quicksort, sumeuler, thunks};
-use crate::tasks::{bursty, chains, churn, cycle, echo, hog, transfer, yielding};
+use crate::tasks::{blocking, bursty, chains, churn, cycle, echo, hog, timers, transfer, yielding};
 use crate::tour;
 
 /// Every workload, in the order of the tour.
@@ -14,6 +14,9 @@ pub static WORKLOADS: &[Workload] = &[
     chains::SPAWN,
     cycle::PINGPONG,
     echo::ECHO,
+    timers::TIMERS,
+    timers::TIMEOUTS,
+    blocking::BLOCKING,
     bursty::BURSTY,
     hog::HOG,
     fib::FIB,
@@ -23,7 +26,7 @@ pub static WORKLOADS: &[Workload] = &[
     mandelbrot::MANDELBROT,
     thunks::THUNKS,
     mixed::MIXED,
-    tour::TOUR,
+    tour::tour(|cluster, job| tour::visit(WORKLOADS, cluster, job)),
 ];
 
 /// The workload with this name.

@@ -15,12 +15,12 @@ pub struct Control(Arc<Inner>);
 struct Inner {
     /// Read in every round of every task. Written under the lock.
     stage_over: CachePadded<AtomicBool>,
-    status: Mutex<Status>,
+    status: Mutex<ControlState>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-struct Status {
+struct ControlState {
     stopped: bool,
     stage: Option<Stage>,
 }
@@ -82,7 +82,7 @@ impl Control {
         }
     }
 
-    fn status(&self) -> MutexGuard<'_, Status> {
+    fn status(&self) -> MutexGuard<'_, ControlState> {
         self.0.status.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -12,4 +12,4 @@ mod tour;
 
 pub use catalogue::{WORKLOADS, find};
 pub use control::{Control, Stage};
-pub use plan::{Failure, Job, Outcome, Plan, Setting, Workload};
+pub use plan::{Invocation, Setting, Workload, WorkloadError, WorkloadPlan, WorkloadResult};

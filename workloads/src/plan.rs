@@ -9,11 +9,11 @@ use sparktop::Cluster;
 use crate::control::{Control, Stage};
 
 /// How many operations a workload did, once it has checked them.
-pub type Outcome = Result<u64, Failure>;
+pub type WorkloadResult = Result<u64, WorkloadError>;
 
 /// Why a workload did not end well.
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum WorkloadError {
     /// Its check of its own result failed.
     #[error("wrong result: {0}")]
     Wrong(String),
@@ -23,11 +23,11 @@ pub enum Failure {
 }
 
 /// Checks one figure of a result.
-pub(crate) fn expect(what: &str, found: u64, expected: u64) -> Result<(), Failure> {
+pub(crate) fn expect(what: &str, found: u64, expected: u64) -> Result<(), WorkloadError> {
     if found == expected {
         Ok(())
     } else {
-        Err(Failure::Wrong(format!("{what} is {found}, but should be {expected}")))
+        Err(WorkloadError::Wrong(format!("{what} is {found}, but should be {expected}")))
     }
 }
 
@@ -44,7 +44,7 @@ pub struct Workload {
     pub round: &'static str,
     /// Its own options.
     pub settings: &'static [Setting],
-    pub(crate) run: fn(&Cluster, &Job) -> Outcome,
+    pub(crate) run: fn(&Cluster, &Invocation) -> WorkloadResult,
 }
 
 /// A whole-number option of a workload.
@@ -62,13 +62,13 @@ pub struct Setting {
 
 /// A workload with its settings.
 #[derive(Clone, Debug)]
-pub struct Plan {
+pub struct WorkloadPlan {
     workload: &'static Workload,
     rounds: Option<u64>,
     values: HashMap<&'static str, u64>,
 }
 
-impl Plan {
+impl WorkloadPlan {
     /// Runs with the default settings, for so many rounds or else until it is stopped.
     pub fn new(workload: &'static Workload, rounds: Option<u64>) -> Self {
         Self { workload, rounds, values: HashMap::new() }
@@ -90,7 +90,7 @@ impl Plan {
     }
 
     /// Runs it on `cluster`, blocking the calling thread until it has ended.
-    pub fn run(&self, cluster: &Cluster, control: &Control) -> Outcome {
+    pub fn run(&self, cluster: &Cluster, control: &Control) -> WorkloadResult {
         if !control.begin_stage(self.stage(None)) {
             return Ok(0);
         }
@@ -98,11 +98,11 @@ impl Plan {
     }
 
     /// The input of [`crate::tasks`] and [`crate::sparks`], for running them on another runtime.
-    pub fn job(&self, processors: usize, control: &Control) -> Job {
-        Job {
+    pub fn job(&self, processors: usize, control: &Control) -> Invocation {
+        Invocation {
             processors: processors as u64,
             values: self.values.clone(),
-            limit: Limit { rounds: self.rounds.unwrap_or(u64::MAX), control: control.clone() },
+            limit: StopAfter { rounds: self.rounds.unwrap_or(u64::MAX), control: control.clone() },
         }
     }
 
@@ -112,13 +112,13 @@ impl Plan {
 }
 
 /// Everything that a running workload needs to know.
-pub struct Job {
+pub struct Invocation {
     pub(crate) processors: u64,
-    pub(crate) limit: Limit,
+    pub(crate) limit: StopAfter,
     values: HashMap<&'static str, u64>,
 }
 
-impl Job {
+impl Invocation {
     pub(crate) fn get(&self, setting: &Setting) -> u64 {
         self.values.get(setting.name).copied().unwrap_or(setting.default)
     }
@@ -126,12 +126,12 @@ impl Job {
 
 /// When to stop.
 #[derive(Clone)]
-pub(crate) struct Limit {
+pub(crate) struct StopAfter {
     pub(crate) rounds: u64,
     pub(crate) control: Control,
 }
 
-impl Limit {
+impl StopAfter {
     /// Whether another round follows the `done` so far.
     #[inline]
     pub(crate) fn allows(&self, done: u64) -> bool {
@@ -139,7 +139,7 @@ impl Limit {
     }
 
     /// Checks that `workers` did all their rounds between them, unless they were stopped.
-    pub(crate) fn check(&self, done: u64, workers: u64) -> Outcome {
+    pub(crate) fn check(&self, done: u64, workers: u64) -> WorkloadResult {
         if !self.control.is_over() {
             expect("the number of rounds done", done, self.rounds.saturating_mul(workers))?;
         }

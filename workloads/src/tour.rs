@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use sparktop::Cluster;
 
-use crate::catalogue::WORKLOADS;
-use crate::plan::{Job, Outcome, Plan, Setting, Workload};
+use crate::plan::{Invocation, Setting, Workload, WorkloadPlan, WorkloadResult};
 
+const NAME: &str = "tour";
 const STAGE_MS: Setting = Setting {
     name: "stage-ms",
     help: "Milliseconds for each workload",
@@ -15,23 +15,30 @@ const STAGE_MS: Setting = Setting {
     accepted: 1..=3_600_000,
 };
 
-pub(crate) const TOUR: Workload = Workload {
-    name: "tour",
-    about: "All the others in turn, with a caption that says what to look at",
-    caption: "Each workload in turn.",
-    round: "a pass through all the workloads",
-    settings: &[STAGE_MS],
-    run,
-};
+/// `run` calls [`visit`] with the workloads, which only the catalogue knows.
+pub(crate) const fn tour(run: fn(&Cluster, &Invocation) -> WorkloadResult) -> Workload {
+    Workload {
+        name: NAME,
+        about: "All the others in turn, with a caption that says what to look at",
+        caption: "Each workload in turn.",
+        round: "a pass through all the workloads",
+        settings: &[STAGE_MS],
+        run,
+    }
+}
 
-fn run(cluster: &Cluster, job: &Job) -> Outcome {
+pub(crate) fn visit(
+    all: &'static [Workload],
+    cluster: &Cluster,
+    job: &Invocation,
+) -> WorkloadResult {
     let control = &job.limit.control;
     let stage_time = Duration::from_millis(job.get(&STAGE_MS));
-    let stages = WORKLOADS.iter().filter(|workload| workload.name != TOUR.name);
+    let stages = all.iter().filter(|workload| workload.name != NAME);
     let mut operations = 0;
     for _ in 0..job.limit.rounds {
         for (number, workload) in (1..).zip(stages.clone()) {
-            let plan = Plan::new(workload, None);
+            let plan = WorkloadPlan::new(workload, None);
             if !control.begin_stage(plan.stage(Some((number, stages.clone().count())))) {
                 return Ok(operations);
             }

@@ -3,14 +3,14 @@
 use std::thread;
 
 use sparktop::Cluster;
-use sparktop_workloads::{Control, Plan, WORKLOADS, find};
+use sparktop_workloads::{Control, WORKLOADS, WorkloadPlan, find};
 
 fn cluster(processors: usize) -> Cluster {
     Cluster::builder().processors(processors).build().unwrap()
 }
 
-fn plan(name: &str, rounds: u64, settings: &[(&str, u64)]) -> Plan {
-    let mut plan = Plan::new(find(name).unwrap(), Some(rounds));
+fn plan(name: &str, rounds: u64, settings: &[(&str, u64)]) -> WorkloadPlan {
+    let mut plan = WorkloadPlan::new(find(name).unwrap(), Some(rounds));
     settings.iter().for_each(|&(setting, value)| plan.set(setting, value));
     plan
 }
@@ -53,7 +53,7 @@ fn every_workload_stops_when_asked_and_still_checks_out() {
     for workload in WORKLOADS {
         let (cluster, control) = (cluster(2), Control::default());
         thread::scope(|scope| {
-            let running = scope.spawn(|| Plan::new(workload, None).run(&cluster, &control));
+            let running = scope.spawn(|| WorkloadPlan::new(workload, None).run(&cluster, &control));
             cluster.subscribe().iter().find(|frame| frame.get("time.busy_ns") > Some(0)).unwrap();
             control.stop();
             let outcome = running.join().unwrap();

@@ -1,18 +1,19 @@
-//! The kernel's figures for one seat, kept across the threads that sit in it.
+//! The kernel's figures for one worker, kept across the threads that serve as it.
 
 use std::sync::Mutex;
 
+use sparktop_model::frame::OsState;
+use sparktop_model::values::Counters;
+
 use crate::lock::Unpoisoned;
-use crate::stats::frame::OsState;
-use crate::stats::kernel::{KernelThread, KernelView};
-use crate::stats::values::Counters;
+use crate::stats::kernel::{KernelThread, KernelView, ThreadReading};
 
 /// The lock is held while `/proc` is read, so a thread cannot end and lose its id meanwhile.
 #[derive(Default)]
-pub(crate) struct KernelRecord(Mutex<Record>);
+pub(crate) struct KernelRecord(Mutex<KernelTotals>);
 
 #[derive(Default)]
-struct Record {
+struct KernelTotals {
     thread: Option<KernelThread>,
     /// The last good reading of that thread, which stands in if a later one fails.
     latest: KernelView,
@@ -21,7 +22,7 @@ struct Record {
     ended_threads: Counters,
 }
 
-impl Record {
+impl KernelTotals {
     fn refresh(&mut self) {
         let Some(thread) = &self.thread else { return };
         let view = thread.read();
@@ -43,6 +44,10 @@ impl KernelRecord {
         record.ended_threads.add_all(&std::mem::take(&mut record.latest).counters);
         record.latest.state = record.thread.take().map(|_| OsState::Ended);
         record.asleep_in_halt = None;
+    }
+
+    pub(super) fn reading(&self) -> Option<ThreadReading> {
+        self.0.lock().unpoisoned().thread.as_ref()?.reading()
     }
 
     /// Adds the `os.*` counters, and returns the thread's id and state. `halt` numbers the halt

@@ -1,5 +1,7 @@
 //! Watching a cluster from beside it: the timer thread, sampling, and the tally into frames.
 
+mod elsewhere;
+mod hogs;
 mod kernel_record;
 mod preempt;
 mod sampling;
@@ -10,14 +12,16 @@ mod timer;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_utils::sync::Unparker;
+use sparktop_model::units::nanoseconds;
 
+use self::hogs::HogWatch;
 pub(crate) use self::kernel_record::KernelRecord;
-use self::preempt::Holds;
-use self::sampling::{Pace, Profile};
-pub(crate) use self::sampling::{ReadyStamp, Sample, SampleBuffer};
+use self::preempt::SeenWorks;
+use self::sampling::{PollProfile, SamplingMask};
+pub(crate) use self::sampling::{PollSample, ReadyStamp, SampleBuffer};
 use self::spark_sampling::SparkTotals;
 pub(crate) use self::spark_sampling::{
     Picked, SparkPicker, SparkSample, SparkSampleBuffer, Stopwatch,
@@ -28,16 +32,16 @@ pub(crate) use self::timer::start_timer;
 use super::builder::Settings;
 use crate::publish::Outlet;
 use crate::stats::stream::{Broadcast, Subscription};
-use crate::stats::units::nanoseconds;
 
 /// Locks are taken in the order of the fields. Of these, workers take only `profile`.
 pub(crate) struct Monitor {
     tally: Mutex<Tally>,
-    holds: Mutex<Holds>,
-    profile: Mutex<Profile>,
+    hogs: Mutex<HogWatch>,
+    seen: Mutex<SeenWorks>,
+    profile: Mutex<PollProfile>,
     sparks: Mutex<SparkTotals>,
     outlet: Outlet,
-    pace: Pace,
+    pace: SamplingMask,
     broadcast: Broadcast,
     interval_ns: AtomicU64,
     timer: Unparker,
@@ -45,16 +49,18 @@ pub(crate) struct Monitor {
 }
 
 impl Monitor {
-    pub(crate) fn new(settings: &Settings, timer: Unparker) -> Self {
+    pub(crate) fn new(settings: &Settings, started: Instant, timer: Unparker) -> Self {
+        let workers = settings.processors + settings.max_stand_ins;
         Self {
             tally: Mutex::new(Tally::new(settings.name.clone())),
-            holds: Mutex::new(Holds::new(settings.processors + settings.max_stand_ins)),
+            hogs: Mutex::new(HogWatch::new(started, settings.processors, workers)),
+            seen: Mutex::new(SeenWorks::new(workers)),
             profile: Mutex::default(),
             sparks: Mutex::default(),
             outlet: Outlet::new(settings.reporting),
-            pace: Pace::default(),
+            pace: SamplingMask::default(),
             broadcast: Broadcast::default(),
-            interval_ns: AtomicU64::new(nanoseconds(settings.tally_interval)),
+            interval_ns: AtomicU64::new(nanoseconds(settings.reporting.tally_interval)),
             timer,
             timer_stopped: AtomicBool::new(false),
         }
@@ -68,20 +74,19 @@ impl Monitor {
         Duration::from_nanos(self.interval_ns.load(Relaxed))
     }
 
-    #[cfg(feature = "tools")]
     pub(crate) fn set_interval(&self, interval: Duration) {
         self.interval_ns.store(nanoseconds(interval), Relaxed);
-        self.rouse_timer();
+        self.wake_timer();
     }
 
     /// Makes the timer work out anew when it is next due.
-    pub(crate) fn rouse_timer(&self) {
+    pub(crate) fn wake_timer(&self) {
         self.timer.unpark();
     }
 
     pub(crate) fn stop_timer(&self) {
         self.timer_stopped.store(true, Release);
-        self.rouse_timer();
+        self.wake_timer();
     }
 
     fn is_timer_stopped(&self) -> bool {

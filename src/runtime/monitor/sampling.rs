@@ -12,14 +12,14 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
+use sparktop_model::catalogue::Counter;
+use sparktop_model::frame::Site;
+use sparktop_model::latency::{Latencies, Latency};
+use sparktop_model::units::nanoseconds;
 
 use crate::lock::Unpoisoned;
 use crate::runtime::shared::Shared;
-use crate::stats::catalogue::Counter;
-use crate::stats::frame::Site;
-use crate::stats::latency::{Latencies, Latency};
 use crate::stats::site::SiteId;
-use crate::stats::units::nanoseconds;
 
 /// The time between two timed polls that the pace aims at.
 const SPACING: Duration = Duration::from_micros(50);
@@ -35,9 +35,9 @@ const MOST_BUFFERED: usize = 64 * BATCH;
 
 /// The bits of a draw that must be zero.
 #[derive(Default)]
-pub(super) struct Pace(CachePadded<AtomicU32>);
+pub(super) struct SamplingMask(CachePadded<AtomicU32>);
 
-impl Pace {
+impl SamplingMask {
     #[inline]
     fn picks(&self, draw: u32) -> bool {
         draw & self.0.load(Relaxed) == 0
@@ -57,8 +57,8 @@ pub(super) struct PaceKeeper {
 }
 
 impl PaceKeeper {
-    pub(super) fn new(since: Instant) -> Self {
-        Self { since, runs: Vec::new() }
+    pub(super) fn new(shared: &Shared) -> Self {
+        Self { since: shared.started, runs: vec![0; shared.remotes.len()] }
     }
 
     pub(super) fn adjust(&mut self, shared: &Shared, now: Instant) {
@@ -67,12 +67,15 @@ impl PaceKeeper {
             return;
         }
         self.since = now;
-        self.runs.resize(shared.seats.len(), 0);
-        let new_runs = shared.seats.iter().zip(&mut self.runs).map(|(seat, earlier)| {
-            let runs = seat.counters.get(Counter::TasksRuns);
+        let new_runs = shared.remotes.iter().zip(&mut self.runs).map(|(remote, earlier)| {
+            let runs = remote.counters.get(Counter::TasksRuns);
             runs - std::mem::replace(earlier, runs)
         });
-        shared.monitor.pace.0.store(Pace::suiting(new_runs.max().unwrap_or(0), elapsed), Relaxed);
+        shared
+            .monitor
+            .pace
+            .0
+            .store(SamplingMask::suiting(new_runs.max().unwrap_or(0), elapsed), Relaxed);
     }
 }
 
@@ -113,25 +116,25 @@ impl ReadyStamp {
     }
 }
 
-pub(crate) enum Sample {
+pub(crate) enum PollSample {
     Wait { wait_ns: u64 },
     Run { site: SiteId, run_ns: u64, wait_ns: u64 },
 }
 
 /// One worker's samples that are not yet in the profile.
 #[derive(Default)]
-pub(crate) struct SampleBuffer(Mutex<Buffer>);
+pub(crate) struct SampleBuffer(Mutex<PendingSamples>);
 
 #[derive(Default)]
-struct Buffer {
-    samples: Vec<Sample>,
+struct PendingSamples {
+    samples: Vec<PollSample>,
     /// The time and the worker's count of polls at the first of them.
     opened: Option<(Instant, u64)>,
 }
 
 impl SampleBuffer {
     /// `runs` is the worker's count of polls.
-    pub(crate) fn record(&self, shared: &Shared, runs: u64, sample: Sample) {
+    pub(crate) fn record(&self, shared: &Shared, runs: u64, sample: PollSample) {
         let mut buffer = self.0.lock().unpoisoned();
         let (since, runs_before) = *buffer.opened.get_or_insert_with(|| (Instant::now(), runs));
         buffer.samples.push(sample);
@@ -139,7 +142,10 @@ impl SampleBuffer {
             return;
         }
         let monitor = &shared.monitor;
-        monitor.pace.0.fetch_max(Pace::suiting(runs - runs_before, since.elapsed()), Relaxed);
+        monitor
+            .pace
+            .0
+            .fetch_max(SamplingMask::suiting(runs - runs_before, since.elapsed()), Relaxed);
         let profile = match buffer.samples.len() {
             ..MOST_BUFFERED => monitor.profile.try_lock().ok(),
             _ => Some(monitor.profile.lock().unpoisoned()),
@@ -162,18 +168,18 @@ impl SampleBuffer {
 
 /// Everything sampled since the cluster began.
 #[derive(Default)]
-pub(super) struct Profile {
+pub(super) struct PollProfile {
     ready_wait: Latency,
     run: Latency,
     sites: HashMap<SiteId, Site>,
 }
 
-impl Profile {
-    fn absorb(&mut self, samples: &[Sample]) {
+impl PollProfile {
+    fn absorb(&mut self, samples: &[PollSample]) {
         for sample in samples {
             match *sample {
-                Sample::Wait { wait_ns } => self.ready_wait.record(wait_ns),
-                Sample::Run { site, run_ns, wait_ns } => {
+                PollSample::Wait { wait_ns } => self.ready_wait.record(wait_ns),
+                PollSample::Run { site, run_ns, wait_ns } => {
                     self.run.record(run_ns);
                     self.site(site).add_timed_run(run_ns, Some(wait_ns));
                 }
@@ -181,16 +187,15 @@ impl Profile {
         }
     }
 
-    /// A tick found a worker in a poll of `site` that has lasted at least `so_far`.
-    pub(super) fn saw_running(&mut self, site: SiteId, so_far: Duration) {
-        let site = self.site(site);
-        site.samples += 1;
-        site.longest_run_ns = site.longest_run_ns.max(nanoseconds(so_far));
+    /// A tick that stands for `step` found a worker in a poll of `site` that has lasted at least `so_far`.
+    pub(super) fn saw_running(&mut self, site: SiteId, step: Duration, so_far: Duration) {
+        self.site(site).add_tick(nanoseconds(step), nanoseconds(so_far));
     }
 
     fn site(&mut self, id: SiteId) -> &mut Site {
         self.sites.entry(id).or_insert_with(|| Site {
             site: id.name(),
+            busy_ns: Some(0),
             timed_runs: Some(0),
             timed_run_ns: Some(0),
             timed_wait_ns: Some(0),
@@ -202,7 +207,7 @@ impl Profile {
         Latencies {
             ready_wait: Some(self.ready_wait.clone()),
             run: Some(self.run.clone()),
-            gc_pause: None,
+            ..Latencies::default()
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! A worker picks each spark with a probability that follows its load, so that it picks about 4,000
 //! a second at most. A sample's *weight* is the inverse of that probability: the number of sparks that
-//! it stands for. The gap to the next sample is drawn ahead, so that a hurry can skip it.
+//! it stands for. The gap to the next sample is drawn ahead, so that unfenced joins can skip it.
 //! Stolen halves are few and large, so each is a sample of weight one.
 
 use std::cell::Cell;
@@ -11,18 +11,19 @@ use std::ptr;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use sparktop_model::sparks::{Fate, Sizes, SparkDepth, SparkProfile, SparkSite};
+use sparktop_model::units::nanoseconds;
+
 use crate::lock::Unpoisoned;
 use crate::runtime::spark::{CallSite, join_cost_ns, thunk_cost_ns};
 use crate::stats::site::SiteId;
-use crate::stats::sparks::{Fate, Sizes, SparkDepth, SparkProfile, SparkSite};
-use crate::stats::units::nanoseconds;
 
 const SPACING: Duration = Duration::from_micros(250);
 /// A gap that has lasted this long was drawn for a faster phase, and is drawn again.
 const STALE: Duration = Duration::from_millis(5);
 /// Each tally empties the buffers. A join may not allocate, so a full one is thinned.
 const BUFFERED: usize = 1024;
-/// From this many sparks per sample, they come so fast that a hurry gains more than its thieves lose.
+/// From this many sparks per sample, they come so fast that unfenced joins gain more than their thieves lose.
 const DENSE: u64 = 40;
 
 /// A spark that was picked as a sample.
@@ -74,15 +75,15 @@ struct Gap {
     /// The worker's count of sparks, and the time, when the gap began.
     made_before: u64,
     since: Instant,
-    /// The clock is consulted only once per edition of the bulletin.
-    edition: u64,
+    /// The clock is consulted only once per generation of the notices.
+    generation: u64,
 }
 
 impl Gap {
     /// The length is geometric, so a gap can be given up at any point without bias.
-    fn draw(mean: u64, made_before: u64, edition: u64) -> Self {
+    fn draw(mean: u64, made_before: u64, generation: u64) -> Self {
         let misses = (1.0 - fastrand::f64()).ln() / (-1.0 / mean as f64).ln_1p();
-        Self { mean, length: 1 + misses as u64, made_before, since: Instant::now(), edition }
+        Self { mean, length: 1 + misses as u64, made_before, since: Instant::now(), generation }
     }
 
     /// The mean that suits `sparks` made since this gap began. It rises by doubling, because a few
@@ -105,21 +106,23 @@ impl SparkPicker {
 
     /// Decides on the spark that follows the `made` so far. Returns its weight if it is picked, and
     /// how many after it will not be.
-    pub(crate) fn pick(&self, made: u64, edition: u64) -> (Option<u64>, u64) {
+    pub(crate) fn pick(&self, made: u64, generation: u64) -> (Option<u64>, u64) {
         let mut gap = self.0.get();
-        if std::mem::replace(&mut gap.edition, edition) != edition && gap.since.elapsed() > STALE {
-            gap = Gap::draw(gap.next_mean(made - gap.made_before), made, edition);
+        if std::mem::replace(&mut gap.generation, generation) != generation
+            && gap.since.elapsed() > STALE
+        {
+            gap = Gap::draw(gap.next_mean(made - gap.made_before), made, generation);
         }
         let weight = (made + 1 >= gap.made_before + gap.length).then_some(gap.mean);
         if weight.is_some() {
-            gap = Gap::draw(gap.next_mean(gap.length), made + 1, edition);
+            gap = Gap::draw(gap.next_mean(gap.length), made + 1, generation);
         }
         self.0.set(gap);
         (weight, gap.made_before + gap.length - made - 2)
     }
 }
 
-/// One seat's samples that are not yet in the profile.
+/// One worker's samples that are not yet in the profile.
 #[derive(Default)]
 pub(crate) struct SparkSampleBuffer(Mutex<Vec<SparkSample>>);
 
@@ -181,10 +184,10 @@ impl SparkTotals {
 
     /// Adds the cost of the sparks since the last call. It is measured anew each time, because a
     /// core's speed changes with its neighbours' load.
-    pub(super) fn price(&mut self, joins: u64, thunks: u64, may_hurry: bool) {
+    pub(super) fn price(&mut self, joins: u64, thunks: u64, may_skip_fences: bool) {
         let (priced_joins, priced_thunks) = self.priced;
         if joins > priced_joins {
-            self.making_ns += (joins - priced_joins) as f64 * join_cost_ns(may_hurry);
+            self.making_ns += (joins - priced_joins) as f64 * join_cost_ns(may_skip_fences);
         }
         if thunks > priced_thunks {
             self.making_ns += (thunks - priced_thunks) as f64 * thunk_cost_ns();

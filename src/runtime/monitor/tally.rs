@@ -5,24 +5,29 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::findings::Tracker;
+use sparktop_model::catalogue::{Counter, Gauge};
+use sparktop_model::findings::Tracker;
+use sparktop_model::frame::{
+    Doing, Frame, FrameData, ProcessorData, ProcessorFrame, Runtime, Source, State,
+};
+use sparktop_model::sparks::SparkProfile;
+use sparktop_model::units::nanoseconds;
+use sparktop_model::values::{Counters, Gauges};
+
+use super::elsewhere::WorkElsewhere;
 use crate::lock::Unpoisoned;
 use crate::publish::{Outlet, Reporter};
 use crate::runtime::shared::Shared;
 use crate::runtime::tracing;
 use crate::stats::block;
-use crate::stats::catalogue::{Counter, Gauge};
-use crate::stats::frame::{Doing, Frame, FrameData, ProcessorData, ProcessorFrame, Source, State};
 use crate::stats::site::SiteId;
-use crate::stats::sparks::SparkProfile;
-use crate::stats::units::nanoseconds;
-use crate::stats::values::{Counters, Gauges};
 
 /// Its lock puts tallies in order, so no counter falls from one `seq` to the next.
 pub(super) struct Tally {
     source: Arc<Source>,
     next_seq: u64,
     tracker: Tracker,
+    elsewhere: WorkElsewhere,
     last: Option<Arc<Frame>>,
 }
 
@@ -31,7 +36,7 @@ pub(crate) fn snapshot(shared: &Shared) -> Frame {
     let mut tally = shared.monitor.tally.lock().unpoisoned();
     match &tally.last {
         Some(last) => Frame::clone(last),
-        None => Frame(tally.frame(shared, false)),
+        None => Frame::from(tally.frame(shared, false)),
     }
 }
 
@@ -40,7 +45,7 @@ pub(super) fn publish(shared: &Shared) {
     let broadcast = &shared.monitor.broadcast;
     if broadcast.has_readers() {
         let mut tally = shared.monitor.tally.lock().unpoisoned();
-        broadcast.send(&Arc::new(Frame(tally.frame(shared, false))));
+        broadcast.send(&Arc::new(Frame::from(tally.frame(shared, false))));
     }
 }
 
@@ -49,7 +54,7 @@ pub(crate) fn finish(shared: &Shared) {
     tracing::finish(shared);
     let mut tally = shared.monitor.tally.lock().unpoisoned();
     let last = tally.last.clone().unwrap_or_else(|| {
-        let last = Arc::new(Frame(tally.frame(shared, true)));
+        let last = Arc::new(Frame::from(tally.frame(shared, true)));
         shared.monitor.broadcast.send(&last);
         tally.last.insert(last).clone()
     });
@@ -73,8 +78,14 @@ impl Reporter for Shared {
 
 impl Tally {
     pub(super) fn new(name: String) -> Self {
-        let source = Arc::new(Source::starting_here("sparktop", name));
-        Self { source, next_seq: 0, tracker: Tracker::from_start(), last: None }
+        let source = Arc::new(Source::starting_here(Runtime::Sparktop, name));
+        Self {
+            source,
+            next_seq: 0,
+            tracker: Tracker::from_start(),
+            elsewhere: WorkElsewhere::starting_now(),
+            last: None,
+        }
     }
 
     fn frame(&mut self, shared: &Shared, last: bool) -> FrameData {
@@ -85,15 +96,25 @@ impl Tally {
 
         // The quick readings come first and together, so that they describe one moment.
         let mut readings = block::read_blocks(&Vec::from_iter(shared.blocks()));
-        for (seat, counters) in shared.seats.iter().zip(&mut readings) {
-            seat.pool.halves.add_counts_to(counters);
+        for (remote, counters) in shared.remotes.iter().zip(&mut readings) {
+            remote.pool.halves.add_counts_to(counters);
         }
         let mut readings = readings.into_iter();
         frame.processors = (0..shared.processors())
             .zip(&mut readings)
-            .map(|(index, counters)| ProcessorFrame(processor(shared, index, counters)))
+            .map(|(index, counters)| ProcessorFrame::from(processor(shared, index, counters)))
             .collect();
         readings.for_each(|counters| frame.outside.add_all(&counters));
+        let (calls, pool) = shared.blocking.read();
+        frame.outside.add_all(&calls);
+        for row in &mut frame.processors {
+            calls.iter().for_each(|(counter, _)| row.counters.set(counter, 0));
+        }
+        // Before the frame's time is read, which no hold may pass.
+        let mut hogs = shared.monitor.hogs.lock().unpoisoned();
+        hogs.look(shared);
+        frame.holds = Some(hogs.hogs());
+        drop(hogs);
         add_times(shared, &mut frame);
 
         add_kernel_view(shared, &mut frame);
@@ -101,27 +122,31 @@ impl Tally {
         shared.trace.iter().for_each(|trace| trace.account_in(&mut frame));
         frame.add_up();
         frame.gauges = gauges(shared, &frame);
+        frame.gauges.add_all(&pool);
         frame.sparks = shared.sparks_in_use().then(|| spark_profile(shared, &frame.total));
+        let elsewhere = self.elsewhere.note(&frame);
+        frame.notes.extend(elsewhere);
         self.tracker.annotate(&mut frame);
         frame
     }
 }
 
 fn processor(shared: &Shared, index: usize, counters: Counters) -> ProcessorData {
-    let seat = &shared.seats[index];
-    let held = shared.monitor.holds.lock().unpoisoned().held_for(shared, index);
+    let remote = &shared.remotes[index];
+    let held = shared.monitor.seen.lock().unpoisoned().held_for(shared, index);
     let mut sparks_stolen_from = BTreeMap::new();
-    seat.sparks_stolen_from.add_to(&mut sparks_stolen_from);
+    remote.sparks_stolen_from.add_to(&mut sparks_stolen_from);
     let mut stolen_from = sparks_stolen_from.clone();
-    seat.tasks_stolen_from.add_to(&mut stolen_from);
+    remote.tasks_stolen_from.add_to(&mut stolen_from);
     ProcessorData {
         id: index as u32,
         held_ns: held.map(nanoseconds),
-        site: seat.activity.site().map(SiteId::name),
+        site: remote.activity.site().map(SiteId::name),
         counters,
         gauges: Gauges::from_iter([
             (Gauge::TasksReady, shared.queues[index].len()),
-            (Gauge::SparksRemaining, seat.pool.len() as u64),
+            (Gauge::SparksRemaining, remote.pool.len() as u64),
+            (Gauge::TimersPending, shared.driver.timers[index].pending()),
         ]),
         stolen_from: Some(stolen_from),
         sparks_stolen_from: Some(sparks_stolen_from),
@@ -137,41 +162,43 @@ fn add_times(shared: &Shared, frame: &mut FrameData) {
 
     for _ in 0..TRIES {
         let before_ns = nanoseconds(shared.started.elapsed());
-        for (seat, ProcessorFrame(processor)) in shared.seats.iter().zip(&mut frame.processors) {
-            let (state, waiting) = seat.timesheet.read(&mut processor.counters);
+        for (remote, processor) in shared.remotes.iter().zip(&mut frame.processors) {
+            let (state, waiting) = remote.timesheet.read(&mut processor.counters);
             processor.state = state;
             processor.doing =
-                if waiting { Some(Doing::Wait) } else { seat.activity.stint().doing() };
+                if waiting { Some(Doing::Wait) } else { remote.activity.work_id().doing() };
         }
         frame.elapsed_ns = nanoseconds(shared.started.elapsed());
         if frame.elapsed_ns - before_ns <= MOST_SKEW_NS.min(before_ns / 100) {
             break;
         }
     }
-    for seat in shared.stand_in_seats() {
+    for remote in shared.stand_in_remotes() {
         let mut times = Counters::default();
-        seat.timesheet.read(&mut times);
+        remote.timesheet.read(&mut times);
         frame.outside.add(Counter::SparksWait, times.get(Counter::SparksWait).unwrap_or(0));
     }
 }
 
 fn add_kernel_view(shared: &Shared, frame: &mut FrameData) {
-    for (seat, ProcessorFrame(processor)) in shared.seats.iter().zip(&mut frame.processors) {
+    for (remote, processor) in shared.remotes.iter().zip(&mut frame.processors) {
         let halted = processor.state == State::Halted && processor.doing.is_none();
         let halt = processor.counters.get(Counter::SleepHalts).filter(|_| halted);
-        (processor.tid, processor.os_state) = seat.kernel.read(halt, &mut processor.counters);
+        (processor.tid, processor.os_state) = remote.kernel.read(halt, &mut processor.counters);
     }
-    for seat in shared.stand_in_seats() {
-        seat.kernel.read(None, &mut frame.outside);
+    for remote in shared.stand_in_remotes() {
+        remote.kernel.read(None, &mut frame.outside);
     }
 }
 
 fn add_samples(shared: &Shared, frame: &mut FrameData) {
-    shared.seats.iter().for_each(|seat| seat.samples.flush(shared));
+    shared.remotes.iter().for_each(|remote| remote.samples.flush(shared));
     let profile = shared.monitor.profile.lock().unpoisoned();
     frame.latency = profile.latencies();
     frame.sites = profile.sites();
     drop(profile);
+    shared.monitor.hogs.lock().unpoisoned().count_in(&mut frame.sites);
+    frame.latency.timer_late = Some(shared.driver.lateness());
     frame.sites.sort_by_key(|site| (Reverse((site.samples, site.timed_run_ns)), site.site.clone()));
 }
 
@@ -179,21 +206,27 @@ fn spark_profile(shared: &Shared, total: &Counters) -> SparkProfile {
     let thunks = total.get(Counter::SparksThunks).unwrap_or(0);
     let joins = total.sum(Counter::SPARK_CALLS).unwrap_or(0).saturating_sub(thunks);
     let mut totals = shared.monitor.sparks.lock().unpoisoned();
-    shared.seats.iter().for_each(|seat| totals.absorb(&seat.spark_samples));
+    shared.remotes.iter().for_each(|remote| totals.absorb(&remote.spark_samples));
     totals.price(joins, thunks, shared.settings.membarrier);
     totals.profile()
 }
 
 fn gauges(shared: &Shared, frame: &FrameData) -> Gauges {
-    let stand_ins = shared.stand_in_seats().iter().filter(|seat| seat.is_occupied()).count();
+    let stand_ins = shared.stand_in_remotes().iter().filter(|remote| remote.is_occupied()).count();
+    let ended = frame.total.sum([Counter::IoOpsCompleted, Counter::IoOpsCancelled]).unwrap_or(0);
     let mut gauges = Gauges::from_iter([
+        (
+            Gauge::IoWaiting,
+            frame.total.get(Counter::IoOpsStarted).unwrap_or(0).saturating_sub(ended),
+        ),
+        (Gauge::TimersPending, shared.driver.timers[shared.processors()].pending()),
         (Gauge::TasksAlive, block::tasks_alive(|it| frame.total.get(it).unwrap_or(0))),
         (Gauge::PreemptStandIns, stand_ins as u64),
         (
             Gauge::SparksRemaining,
-            shared.stand_in_seats().iter().map(|it| it.pool.len() as u64).sum(),
+            shared.stand_in_remotes().iter().map(|it| it.pool.len() as u64).sum(),
         ),
     ]);
-    frame.processors.iter().for_each(|processor| gauges.add_all(&processor.0.gauges));
+    frame.processors.iter().for_each(|processor| gauges.add_all(&processor.gauges));
     gauges
 }

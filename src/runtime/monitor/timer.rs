@@ -2,17 +2,18 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crossbeam_utils::sync::Parker;
+use sparktop_model::catalogue::Counter;
 
 use super::sampling::PaceKeeper;
 use super::{preempt, tally};
-use crate::runtime::seat::Seat;
+use crate::lock::Unpoisoned;
+use crate::runtime::remote::Remote;
 use crate::runtime::shared::Shared;
-use crate::stats::catalogue::Counter;
+use crate::stats::holds::LONGEST_LOOK;
 
 pub(crate) fn start_timer(shared: Arc<Shared>, alarm: Parker) -> io::Result<JoinHandle<()>> {
     thread::Builder::new().name("sparktop-timer".into()).spawn(move || keep_time(&shared, &alarm))
@@ -21,11 +22,15 @@ pub(crate) fn start_timer(shared: Arc<Shared>, alarm: Parker) -> io::Result<Join
 fn keep_time(shared: &Arc<Shared>, alarm: &Parker) {
     let monitor = &shared.monitor;
     let slice = shared.settings.time_slice;
-    let mut pace_keeper = PaceKeeper::new(shared.started);
+    let mut pace_keeper = PaceKeeper::new(shared);
     let mut last_tally = shared.started;
     let mut next_tick = Instant::now() + slice;
+    // Every tick is a look at the holds, and a long slice has more.
+    let look_after = |now: Instant, next_tick: Instant| next_tick.min(now + LONGEST_LOOK);
+    let mut next_look = look_after(Instant::now(), next_tick);
+    let mut relief = preempt::Relief::default();
     let mut paused = false;
-    let mut halts_at_last_tick = 0;
+    let mut halts_at_last_look = 0;
     while !monitor.is_timer_stopped() {
         let now = Instant::now();
         let mut may_pause = paused;
@@ -33,22 +38,23 @@ fn keep_time(shared: &Arc<Shared>, alarm: &Parker) {
             // Ticks go on in their old rhythm. Starting a slice after each wake would never sample
             // work that is shorter than that.
             next_tick = latest_beat(next_tick - slice, slice, now) + slice;
-        } else if now >= next_tick {
-            preempt::tick(shared);
-            if shared.hurrying.load(Relaxed) > 0 {
-                // Lets each worker notice if its sparks have become rarer.
-                shared.interrupt_hurries();
+            next_look = look_after(now, next_tick);
+        } else if now >= next_look {
+            if now >= next_tick {
+                tick(shared);
+                // A whole slice lies between two ticks, however late this one was.
+                next_tick = Instant::now() + slice;
             }
-            // A whole slice lies between two ticks, however late this one was.
-            next_tick = Instant::now() + slice;
-            // While work comes in every slice, being roused would cost more than ticking on.
+            monitor.hogs.lock().unpoisoned().look(shared);
+            next_look = look_after(now, next_tick);
+            // While work comes in every slice, being woken would cost more than ticking on.
             let halts =
-                shared.seats.iter().map(|seat| seat.counters.get(Counter::SleepHalts)).sum();
-            may_pause = std::mem::replace(&mut halts_at_last_tick, halts) == halts;
+                shared.remotes.iter().map(|remote| remote.counters.get(Counter::SleepHalts)).sum();
+            may_pause = std::mem::replace(&mut halts_at_last_look, halts) == halts;
         }
         paused = may_pause
-            && !shared.stand_in_seats().iter().any(Seat::is_occupied)
-            && shared.sleep.pause_ticks_if_in_bed(shared.processors());
+            && !shared.stand_in_remotes().iter().any(Remote::is_occupied)
+            && shared.sleep.pause_ticks_if_parked(shared.processors());
         pace_keeper.adjust(shared, now);
 
         let interval = monitor.interval();
@@ -57,7 +63,20 @@ fn keep_time(shared: &Arc<Shared>, alarm: &Parker) {
             tally::publish(shared);
         }
         let next_tally = last_tally + interval;
-        alarm.park_deadline(if paused { next_tally } else { next_tally.min(next_tick) });
+        let next = if paused { next_tally } else { next_tally.min(next_look) };
+        alarm.park_deadline(if relief.look(shared) {
+            next.min(Instant::now() + preempt::RELIEF_PACE)
+        } else {
+            next
+        });
+    }
+}
+
+fn tick(shared: &Arc<Shared>) {
+    preempt::tick(shared);
+    if shared.unfenced_workers.any() {
+        // Lets each worker notice if its sparks have become rarer.
+        shared.force_slow_paths();
     }
 }
 

@@ -12,13 +12,13 @@ use crate::runtime::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 const KEPT_CAPACITY: usize = 1024;
 
 pub(crate) struct Inbox<T> {
-    contents: Mutex<Contents<T>>,
+    contents: Mutex<InboxState<T>>,
     /// Counts of all items ever taken and put. Written under the lock, read without it.
     head: AtomicU64,
     tail: AtomicU64,
 }
 
-struct Contents<T> {
+struct InboxState<T> {
     items: VecDeque<T>,
     closed: bool,
 }
@@ -26,7 +26,7 @@ struct Contents<T> {
 impl<T> Inbox<T> {
     pub(crate) fn new() -> Self {
         Self {
-            contents: Mutex::new(Contents { items: VecDeque::new(), closed: false }),
+            contents: Mutex::new(InboxState { items: VecDeque::new(), closed: false }),
             head: AtomicU64::new(0),
             tail: AtomicU64::new(0),
         }

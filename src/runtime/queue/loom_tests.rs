@@ -7,7 +7,7 @@ use loom::cell::Cell;
 use loom::sync::Arc;
 use loom::thread::{self, JoinHandle};
 
-use super::{Owner, Part, ReadyQueue};
+use super::{Owner, QueuePart, ReadyQueue};
 use crate::runtime::sync::model;
 
 /// Loom reports a read of the number that is not ordered after its write.
@@ -27,14 +27,14 @@ fn drain(owner: &Owner<'_, Task>) -> Vec<u64> {
 }
 
 /// Steals once, and returns all that it got.
-fn thief(victim: &Queue, first: Part) -> JoinHandle<Vec<u64>> {
+fn thief(victim: &Queue, first: QueuePart) -> JoinHandle<Vec<u64>> {
     let victim = Arc::clone(victim);
     thread::spawn(move || {
         let own = ReadyQueue::new();
         let owner = own.owner();
-        let Some(loot) = owner.steal(&victim, first) else { return Vec::new() };
-        assert_eq!(own.len(), loot.moved);
-        [vec![loot.task.get()], drain(&owner)].concat()
+        let Some(stolen) = owner.steal(&victim, first) else { return Vec::new() };
+        assert_eq!(own.len(), stolen.moved);
+        [vec![stolen.task.get()], drain(&owner)].concat()
     })
 }
 
@@ -51,7 +51,7 @@ fn a_thief_races_with_pushes_that_reuse_its_slots() {
     model(|| {
         let queue = Queue::new(ReadyQueue::new());
         let owner = queue.owner();
-        let thief = thief(&queue, Part::Ring);
+        let thief = thief(&queue, QueuePart::Ring);
         push(&owner, 0..3);
         let mut own = drain(&owner);
         push(&owner, 3..6);
@@ -66,7 +66,7 @@ fn two_thieves_race_with_overflow_and_refill() {
         let queue = Queue::new(ReadyQueue::new());
         let owner = queue.owner();
         push(&owner, 0..6);
-        let thieves = [thief(&queue, Part::Ring), thief(&queue, Part::Inbox)];
+        let thieves = [thief(&queue, QueuePart::Ring), thief(&queue, QueuePart::Inbox)];
         push(&owner, 6..7);
         let own = drain(&owner);
         let [first, second] = thieves.map(|thief| thief.join().unwrap());
@@ -80,8 +80,8 @@ fn a_thief_can_be_robbed_of_its_batch() {
         let (victim, middle) = (ReadyQueue::new(), Queue::new(ReadyQueue::new()));
         let (victim_owner, middle_owner) = (victim.owner(), middle.owner());
         push(&victim_owner, 0..4);
-        let robber = thief(&middle, Part::Ring);
-        let first = middle_owner.steal(&victim, Part::Ring).unwrap().task.get();
+        let robber = thief(&middle, QueuePart::Ring);
+        let first = middle_owner.steal(&victim, QueuePart::Ring).unwrap().task.get();
         let takers = [vec![first], drain(&middle_owner), drain(&victim_owner)];
         assert_shared_out(&[takers.concat(), robber.join().unwrap()], 4);
     });
@@ -96,7 +96,7 @@ fn a_send_that_races_with_close_is_found_or_refused() {
             move || queue.send(Box::new(Cell::new(0)), || {}).is_ok()
         });
         queue.close();
-        let found = queue.pop(Part::Inbox).is_some();
+        let found = queue.pop(QueuePart::Inbox).is_some();
         assert_eq!(found, sender.join().unwrap());
     });
 }

@@ -21,20 +21,20 @@ pub(crate) struct ReadyQueue<T: Pointer> {
 
 /// One of the two parts of a queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Part {
+pub(crate) enum QueuePart {
     Ring,
     Inbox,
 }
 
 /// Stands for the tasks that were in a queue at one moment.
 #[derive(Clone, Copy)]
-pub(crate) struct Mark {
+pub(crate) struct QueuePosition {
     ring_tail: u64,
     inbox_tail: u64,
 }
 
 /// What a thief got.
-pub(crate) struct Loot<T> {
+pub(crate) struct Stolen<T> {
     /// The task to run now.
     pub(crate) task: T,
     /// How many more went to the thief's own queue.
@@ -74,23 +74,23 @@ impl<T: Pointer> ReadyQueue<T> {
     }
 
     /// Takes one task, from the part `first` if it has any.
-    pub(crate) fn pop(&self, first: Part) -> Option<T> {
+    pub(crate) fn pop(&self, first: QueuePart) -> Option<T> {
         match first {
-            Part::Ring => self.ring.pop().or_else(|| self.inbox.pop()),
-            Part::Inbox => self.inbox.pop().or_else(|| self.ring.pop()),
+            QueuePart::Ring => self.ring.pop().or_else(|| self.inbox.pop()),
+            QueuePart::Inbox => self.inbox.pop().or_else(|| self.ring.pop()),
         }
     }
 
-    pub(crate) fn mark(&self) -> Mark {
-        Mark { inbox_tail: self.inbox.span().end, ring_tail: self.ring.span().end }
+    pub(crate) fn mark(&self) -> QueuePosition {
+        QueuePosition { inbox_tail: self.inbox.span().end, ring_tail: self.ring.span().end }
     }
 
     /// The part in which a task still waits that was there at `mark`.
-    pub(crate) fn waiting_since(&self, mark: Mark) -> Option<Part> {
+    pub(crate) fn waiting_since(&self, mark: QueuePosition) -> Option<QueuePart> {
         if self.ring.span().start < mark.ring_tail {
-            Some(Part::Ring)
+            Some(QueuePart::Ring)
         } else {
-            (self.inbox.span().start < mark.inbox_tail).then_some(Part::Inbox)
+            (self.inbox.span().start < mark.inbox_tail).then_some(QueuePart::Inbox)
         }
     }
 
@@ -149,25 +149,25 @@ impl<'a, T: Pointer> Owner<'a, T> {
     }
 
     /// Takes the older half of one part of `victim`: of `first`, if that has any tasks.
-    pub(crate) fn steal(&self, victim: &ReadyQueue<T>, first: Part) -> Option<Loot<T>> {
+    pub(crate) fn steal(&self, victim: &ReadyQueue<T>, first: QueuePart) -> Option<Stolen<T>> {
         let from_ring = || {
             let (task, moved) = self.ring.steal_half(&victim.ring)?;
-            Some(Loot { task, moved })
+            Some(Stolen { task, moved })
         };
         match first {
-            Part::Ring => from_ring().or_else(|| self.steal_inbox(victim)),
-            Part::Inbox => self.steal_inbox(victim).or_else(from_ring),
+            QueuePart::Ring => from_ring().or_else(|| self.steal_inbox(victim)),
+            QueuePart::Inbox => self.steal_inbox(victim).or_else(from_ring),
         }
     }
 
-    fn steal_inbox(&self, victim: &ReadyQueue<T>) -> Option<Loot<T>> {
+    fn steal_inbox(&self, victim: &ReadyQueue<T>) -> Option<Stolen<T>> {
         let most = self.ring.room().min(CAPACITY / 2) + 1;
         let mut oldest = None;
         let taken = victim.inbox.take(
             |waiting| waiting.div_ceil(2).min(most),
             |task| if oldest.is_none() { oldest = Some(task) } else { self.keep(task) },
         );
-        Some(Loot { task: oldest?, moved: taken - 1 })
+        Some(Stolen { task: oldest?, moved: taken - 1 })
     }
 
     fn keep(&self, task: T) {
@@ -205,9 +205,9 @@ mod tests {
         (0..5).for_each(|number| push(&victim_owner, number));
         let mark = victim.mark();
 
-        let loot = thief_owner.steal(&victim, Part::Inbox).unwrap();
-        assert_eq!((*loot.task, loot.moved, thief.len()), (0, 2, 2));
-        assert_eq!(victim.waiting_since(mark), Some(Part::Ring));
+        let stolen = thief_owner.steal(&victim, QueuePart::Inbox).unwrap();
+        assert_eq!((*stolen.task, stolen.moved, thief.len()), (0, 2, 2));
+        assert_eq!(victim.waiting_since(mark), Some(QueuePart::Ring));
 
         push(&victim_owner, 5);
         assert_eq!([victim_owner.pop(), victim_owner.pop()], [3, 4].map(|it| Some(Box::new(it))));

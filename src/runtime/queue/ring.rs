@@ -33,19 +33,6 @@ pub(crate) trait Pointer: Send {
     unsafe fn from_raw(raw: NonNull<()>) -> Self;
 }
 
-impl<M: Send + Sync> Pointer for async_task::Runnable<M> {
-    #[inline]
-    fn into_raw(self) -> NonNull<()> {
-        Self::into_raw(self)
-    }
-
-    #[inline]
-    unsafe fn from_raw(raw: NonNull<()>) -> Self {
-        // SAFETY: the two functions have the same contract.
-        unsafe { Self::from_raw(raw) }
-    }
-}
-
 #[cfg(test)]
 impl<T: Send> Pointer for Box<T> {
     fn into_raw(self) -> NonNull<()> {
@@ -119,7 +106,7 @@ impl<T: Pointer> Ring<T> {
     pub(crate) fn prefetch_oldest(&self) {
         if !MODELLING {
             let oldest = self.slot(self.ends.head.load(Relaxed)).load(Relaxed).cast::<u8>();
-            [0, 64, 128, 192]
+            [0, 64, 128]
                 .into_iter()
                 .for_each(|offset| crate::sys::prefetch(oldest.wrapping_add(offset)));
         }

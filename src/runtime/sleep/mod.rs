@@ -1,24 +1,24 @@
 //! Putting idle workers to sleep without losing a wake-up.
 //!
-//! Note "Sleep": a worker is *busy*, *searching*, in *bed* (about to sleep, or asleep) or *waking*.
-//! The invariant: while a task is queued and a worker is in bed, some worker is searching, waking
-//! or dozing, and will look at that queue again.
+//! Note "Sleep": a worker is *busy*, *searching*, *parked* (about to sleep, or asleep) or *waking*.
+//! The invariant: while a task is queued and a worker is parked, some worker is searching, waking
+//! or in backoff, and will look at that queue again.
 //!
-//! - A pusher queues its task, **fences**, and reads the census. It wakes a sleeper unless somebody
+//! - A pusher queues its task, **fences**, and reads the idle counts. It wakes a sleeper unless somebody
 //!   is already searching or waking.
-//! - A searcher that gives up moves itself to bed in the census, **fences**, and takes a last look
+//! - A searcher that gives up moves itself to parked in the idle counts, **fences**, and takes a last look
 //!   at every queue.
-//! - The last searcher to find work leaves the census, **fences**, and looks at every queue too.
+//! - The last searcher to find work leaves the idle counts, **fences**, and looks at every queue too.
 //!   Pushers may have counted on it, so it wakes a sleeper if anything is left.
 //!
-//! The losing order would be: the pusher reads a census that still shows the searcher, and the
+//! The losing order would be: the pusher reads counts that still show the searcher, and the
 //! searcher's look misses the task. Both fences are `SeqCst`, so one comes first. If the pusher's
 //! does, the look sees the task. If the searcher's does, the pusher sees that it has gone. With
 //! weaker fences each side's read may pass its own write, and loom finds the lost wake-up.
 //!
-//! A *doze* is a sleep with a short time limit. A searcher dozes when it has seen a processor pass
+//! A *backoff* is a sleep with a short time limit. A searcher backs off when it has seen a processor pass
 //! lone tasks or sparks to itself faster than they are worth stealing. Pushing such a task wakes
-//! nobody while somebody dozes, which spares two tasks that wake each other a system call per turn.
+//! nobody while somebody is in backoff, which spares two tasks that wake each other a system call per turn.
 //! The task is still taken within the time limit if its processor blocks. A private slot, as in
 //! Tokio, would be as fast, but would strand it.
 //!
@@ -27,26 +27,29 @@
 //! older one. That one was announced, so a searcher answers for the queue until it sees it empty.
 //! To see the older task gone it must read the head that our pop wrote, and then it sees our push.
 
-mod census;
+mod duty;
+mod idle_counts;
 #[cfg(all(test, sparktop_loom))]
-mod loom_tests;
+pub(crate) mod loom_tests;
 
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
+use sparktop_model::catalogue::Counter;
 
-use self::census::{Census, IN_BED, SEARCHING, WAKING};
-pub(crate) use self::census::{Rest, Work};
+pub(crate) use self::duty::{DriverHooks, PollerTaken};
+use self::idle_counts::{DRIVER_IN_USE, DRIVING, IdleCounts, PARKED, SEARCHING, WAKING};
+pub(crate) use self::idle_counts::{SleepKind, Work};
 use super::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
 use super::sync::atomic::{AtomicU64, fence};
 use super::sync::{Condvar, Mutex, MutexGuard};
 use crate::lock::Unpoisoned;
 use crate::stats::block::Count;
-use crate::stats::catalogue::Counter;
 
 /// How a halt ended. The worker is searching again in every case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Rising {
+pub(crate) enum WakeReason {
     /// It never slept.
     Cancelled,
     Woken,
@@ -54,50 +57,67 @@ pub(crate) enum Rising {
 }
 
 /// What the sleeping side does at the steps of a halt.
-pub(crate) trait Sleeper {
+pub(crate) trait HaltHooks: DriverHooks {
     /// The last look: whether there is a reason not to sleep.
-    fn sees_work(&self, rest: Rest) -> bool;
+    fn sees_work(&self, kind: SleepKind) -> bool;
     /// Called after a last look that saw nothing.
     fn falls_asleep(&self);
-    /// Called by the first worker to rise after [`Sleep::pause_ticks_if_in_bed`].
+    /// Called by the first worker to rise after [`Sleep::pause_ticks_if_parked`].
     fn resumes_ticks(&self);
 }
 
 pub(crate) struct Sleep {
-    census: CachePadded<AtomicU64>,
-    dormitory: CachePadded<Mutex<Dormitory>>,
-    /// One per worker, all used with the dormitory's lock.
-    bells: Box<[Condvar]>,
+    idle: CachePadded<AtomicU64>,
+    sleepers: CachePadded<Mutex<Sleepers>>,
+    /// One per worker, all used with the sleepers's lock.
+    condvars: Box<[Condvar]>,
+    /// Ends the present or the next sleep in the poller.
+    interrupt_poller: OnceLock<Box<dyn Fn() + Send + Sync>>,
 }
 
-struct Dormitory {
+struct Sleepers {
     /// The latest arrival is woken first: its cache is warmest, and the others sleep on.
-    beds: Vec<Bed>,
+    list: Vec<Sleeper>,
     ticks_paused: bool,
     closed: bool,
 }
 
-struct Bed {
+struct Sleeper {
     worker: usize,
-    /// Its share of the census.
+    /// Its share of the idle counts.
     entry: u64,
-    asleep: bool,
+    asleep: Option<AsleepIn>,
+    /// What it will wake for, if it drives.
+    next_timer: Option<Instant>,
 }
 
-impl Dormitory {
+#[derive(Clone, Copy)]
+enum AsleepIn {
+    Condvar,
+    Poller,
+}
+
+impl Sleeper {
+    fn drives(&self) -> bool {
+        IdleCounts(self.entry).has(DRIVING)
+    }
+}
+
+impl Sleepers {
     fn position(&self, worker: usize) -> Option<usize> {
-        self.beds.iter().rposition(|bed| bed.worker == worker)
+        self.list.iter().rposition(|sleeper| sleeper.worker == worker)
     }
 }
 
 impl Sleep {
     pub(crate) fn new(workers: usize) -> Self {
-        let dormitory =
-            Dormitory { beds: Vec::with_capacity(workers), ticks_paused: false, closed: false };
+        let sleepers =
+            Sleepers { list: Vec::with_capacity(workers), ticks_paused: false, closed: false };
         Self {
-            census: CachePadded::new(AtomicU64::new(0)),
-            dormitory: CachePadded::new(Mutex::new(dormitory)),
-            bells: (0..workers).map(|_| Condvar::new()).collect(),
+            idle: CachePadded::new(AtomicU64::new(0)),
+            sleepers: CachePadded::new(Mutex::new(sleepers)),
+            condvars: (0..workers).map(|_| Condvar::new()).collect(),
+            interrupt_poller: OnceLock::new(),
         }
     }
 
@@ -111,37 +131,89 @@ impl Sleep {
     /// The same, for a caller that has made the fence itself.
     #[inline]
     pub(crate) fn announce_fenced(&self, work: Work, counters: &impl Count) {
-        let census = Census(self.census.load(Relaxed));
-        if census.leaves_uncovered(work) {
+        let idle = IdleCounts(self.idle.load(Relaxed));
+        if idle.leaves_uncovered(work) {
             self.wake_one(work, counters);
-        } else if census.any(WAKING) {
+        } else if idle.any(WAKING) {
             counters.count(Counter::SleepSeen);
         }
     }
 
     #[cold]
     fn wake_one(&self, work: Work, counters: &impl Count) {
-        let mut dormitory = self.dormitory.lock().unpoisoned();
-        let census = Census(self.census.load(Relaxed));
-        if !census.leaves_uncovered(work) {
-            if census.any(WAKING) {
+        let sleepers = self.sleepers.lock().unpoisoned();
+        let idle = IdleCounts(self.idle.load(Relaxed));
+        if !idle.leaves_uncovered(work) {
+            if idle.any(WAKING) && work != Work::Driver {
                 counters.count(Counter::SleepSeen);
             }
             return;
         }
-        let preferred = match work {
-            Work::For(processor) => dormitory.position(processor),
-            Work::Lone | Work::Any | Work::Spark => None,
+        let latest = |is_wanted: &dyn Fn(&Sleeper) -> bool| {
+            sleepers
+                .list
+                .iter()
+                .rposition(|it| IdleCounts(it.entry).any(work.takers()) && is_wanted(it))
         };
-        let latest = || dormitory.beds.iter().rposition(|bed| Census(bed.entry).any(work.takers()));
-        let Some(position) = preferred.or_else(latest) else { return };
-        let bed = dormitory.beds.remove(position);
-        self.shift(bed.entry, WAKING);
-        counters.count(if bed.asleep { Counter::SleepWakes } else { Counter::SleepEarly });
-        drop(dormitory);
-        if bed.asleep {
-            self.bells[bed.worker].notify_one();
+        // The one that drives would only have to wake another in its place.
+        let position = latest(&|it| !it.drives() && work == Work::For(it.worker))
+            .or_else(|| latest(&|it| !it.drives()))
+            .or_else(|| latest(&|_| true));
+        if let Some(position) = position {
+            self.wake(sleepers, position, counters);
         }
+    }
+
+    fn wake(&self, mut sleepers: MutexGuard<'_, Sleepers>, position: usize, counters: &impl Count) {
+        let sleeper = sleepers.list.remove(position);
+        self.shift(sleeper.entry, WAKING);
+        counters.count(if sleeper.asleep.is_some() {
+            Counter::SleepWakes
+        } else {
+            Counter::SleepEarly
+        });
+        drop(sleepers);
+        match sleeper.asleep {
+            Some(AsleepIn::Condvar) => self.condvars[sleeper.worker].notify_one(),
+            Some(AsleepIn::Poller) => {
+                _ = self.interrupt_poller.get().inspect(|interrupt| interrupt())
+            }
+            None => {}
+        }
+    }
+
+    /// To be called before anybody can claim the poller.
+    pub(crate) fn set_poller_interrupt(&self, interrupt: impl Fn() + Send + Sync + 'static) {
+        self.interrupt_poller.get_or_init(|| Box::new(interrupt));
+    }
+
+    /// Says that the driver has something to do by `due`: a timer, or its first socket. See Note "Driver".
+    #[cold]
+    pub(crate) fn announce_to_driver(&self, due: Instant, counters: &impl Count) {
+        let sleepers = self.sleepers.lock().unpoisoned();
+        let idle = IdleCounts(self.idle.fetch_or(DRIVER_IN_USE, AcqRel) | DRIVER_IN_USE);
+        match sleepers.list.iter().position(Sleeper::drives) {
+            Some(position) if sleepers.list[position].next_timer.is_none_or(|next| due < next) => {
+                self.wake(sleepers, position, counters);
+            }
+            None if idle.leaves_uncovered(Work::Driver) => {
+                drop(sleepers);
+                self.wake_one(Work::Driver, counters);
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether a sleeper waits for timers and sockets, so that a busy worker need not look.
+    #[inline]
+    pub(crate) fn is_driven(&self) -> bool {
+        IdleCounts(self.idle.load(Relaxed)).has(DRIVING)
+    }
+
+    /// Whether there has ever been a timer or a socket.
+    #[inline]
+    pub(crate) fn is_driver_in_use(&self) -> bool {
+        IdleCounts(self.idle.load(Relaxed)).has(DRIVER_IN_USE)
     }
 
     /// A busy worker has run out of work.
@@ -150,12 +222,12 @@ impl Sleep {
     }
 
     pub(crate) fn searchers(&self) -> usize {
-        Census(self.census.load(Relaxed)).of(SEARCHING)
+        IdleCounts(self.idle.load(Relaxed)).of(SEARCHING)
     }
 
     pub(crate) fn idle_workers(&self) -> usize {
-        let census = Census(self.census.load(Relaxed));
-        census.of(SEARCHING) + census.of(WAKING) + census.of(IN_BED)
+        let idle = IdleCounts(self.idle.load(Relaxed));
+        idle.of(SEARCHING) + idle.of(WAKING) + idle.of(PARKED)
     }
 
     /// A searcher has found work, or leaves for good. `work_left` looks at every queue, its own
@@ -165,85 +237,110 @@ impl Sleep {
         work_left: impl FnOnce() -> Option<Work>,
         counters: &impl Count,
     ) {
-        if self.shift(SEARCHING, 0).leaves_uncovered(Work::Any) {
+        let idle = self.shift(SEARCHING, 0);
+        if idle.leaves_uncovered(Work::Any) {
             store_load_fence();
             if let Some(work) = work_left() {
                 self.announce(work, counters);
+            }
+            if idle.leaves_uncovered(Work::Driver) {
+                self.wake_one(Work::Driver, counters);
             }
         }
     }
 
     /// A searcher gives up, and sleeps unless its last look finds work.
-    pub(crate) fn halt(&self, worker: usize, rest: Rest, sleeper: &impl Sleeper) -> Rising {
-        let entry = rest.entry();
+    pub(crate) fn halt(
+        &self,
+        worker: usize,
+        (kind, is_back_idle): (SleepKind, bool),
+        sleeper: &impl HaltHooks,
+    ) -> WakeReason {
+        let entry = kind.entry();
         {
-            let mut dormitory = self.dormitory.lock().unpoisoned();
-            dormitory.beds.push(Bed { worker, entry, asleep: false });
+            let mut sleepers = self.sleepers.lock().unpoisoned();
+            sleepers.list.push(Sleeper { worker, entry, asleep: None, next_timer: None });
             self.shift(SEARCHING, entry);
         }
         store_load_fence();
-        let sees_work = sleeper.sees_work(rest);
+        let sees_work = sleeper.sees_work(kind);
         if !sees_work {
             sleeper.falls_asleep();
         }
 
-        let mut dormitory = self.dormitory.lock().unpoisoned();
-        let mut rising = Rising::Cancelled;
-        if let Some(position) = dormitory.position(worker).filter(|_| !sees_work) {
-            dormitory.beds[position].asleep = true;
-            (dormitory, rising) = self.wait(dormitory, worker, rest);
+        let mut sleepers = self.sleepers.lock().unpoisoned();
+        let mut reason = WakeReason::Cancelled;
+        if let Some(position) = sleepers.position(worker).filter(|_| !sees_work) {
+            (sleepers, reason) = self.wait(sleepers, position, (kind, is_back_idle), sleeper);
         }
-        // A waker takes the bed away; otherwise we do.
-        let from =
-            dormitory.position(worker).map_or(WAKING, |own| dormitory.beds.remove(own).entry);
+        // A waker takes the sleeper away; otherwise we do.
+        let from = sleepers.position(worker).map_or(WAKING, |own| sleepers.list.remove(own).entry);
         self.shift(from, SEARCHING);
-        let ticks_paused = std::mem::take(&mut dormitory.ticks_paused);
-        drop(dormitory);
+        let ticks_paused = std::mem::take(&mut sleepers.ticks_paused);
+        drop(sleepers);
         if ticks_paused {
             sleeper.resumes_ticks();
         }
-        rising
+        reason
     }
 
     fn wait<'a>(
-        &self,
-        mut dormitory: MutexGuard<'a, Dormitory>,
-        worker: usize,
-        rest: Rest,
-    ) -> (MutexGuard<'a, Dormitory>, Rising) {
-        let deadline = match rest {
-            Rest::UntilWoken => None,
-            Rest::AtMost(limit) | Rest::Doze(limit) => Some(Instant::now() + limit),
-        };
-        let bell = &self.bells[worker];
-        while !dormitory.closed && dormitory.position(worker).is_some() {
-            dormitory = match deadline.map(|it| it.saturating_duration_since(Instant::now())) {
-                None => bell.wait(dormitory).unpoisoned(),
-                Some(Duration::ZERO) => return (dormitory, Rising::TimedOut),
-                Some(left) => bell.wait_timeout(dormitory, left).unpoisoned().0,
-            };
+        &'a self,
+        mut sleepers: MutexGuard<'a, Sleepers>,
+        position: usize,
+        (kind, is_back_idle): (SleepKind, bool),
+        driver: &impl DriverHooks,
+    ) -> (MutexGuard<'a, Sleepers>, WakeReason) {
+        let duty = duty::choose(IdleCounts(self.idle.load(Relaxed)), (kind, is_back_idle), driver);
+        let sleeper = &mut sleepers.list[position];
+        if duty.entry != 0 {
+            self.shift(0, duty.entry);
         }
-        (dormitory, Rising::Woken)
+        (sleeper.entry, sleeper.next_timer) = (sleeper.entry + duty.entry, duty.next_timer);
+        sleeper.asleep =
+            Some(if duty.poller.is_some() { AsleepIn::Poller } else { AsleepIn::Condvar });
+        let worker = sleeper.worker;
+        let limit = [kind.limit(), duty.limit].into_iter().flatten().min();
+        let own_deadline = kind.limit().map(|limit| Instant::now() + limit);
+        if let Some(poller) = duty.poller.filter(|_| !sleepers.closed) {
+            drop(sleepers);
+            poller(limit);
+            sleepers = self.sleepers.lock().unpoisoned();
+        } else {
+            let (condvar, deadline) =
+                (&self.condvars[worker], limit.map(|limit| Instant::now() + limit));
+            while !sleepers.closed && sleepers.position(worker).is_some() {
+                sleepers = match deadline.map(|it| it.saturating_duration_since(Instant::now())) {
+                    None => condvar.wait(sleepers).unpoisoned(),
+                    Some(Duration::ZERO) => break,
+                    Some(left) => condvar.wait_timeout(sleepers, left).unpoisoned().0,
+                };
+            }
+        }
+        let is_over = sleepers.position(worker).is_some()
+            && own_deadline.is_some_and(|it| it <= Instant::now());
+        (sleepers, if is_over { WakeReason::TimedOut } else { WakeReason::Woken })
     }
 
-    /// Lets the timer stop ticking if this many workers are in bed. The first to rise restarts it.
-    pub(crate) fn pause_ticks_if_in_bed(&self, workers: usize) -> bool {
-        let mut dormitory = self.dormitory.lock().unpoisoned();
-        dormitory.ticks_paused = dormitory.beds.len() == workers;
-        dormitory.ticks_paused
+    /// Lets the timer stop ticking if this many workers are parked. The first to rise restarts it.
+    pub(crate) fn pause_ticks_if_parked(&self, workers: usize) -> bool {
+        let mut sleepers = self.sleepers.lock().unpoisoned();
+        sleepers.ticks_paused = sleepers.list.len() == workers;
+        sleepers.ticks_paused
     }
 
     /// Wakes everyone, and lets nobody sleep again.
     pub(crate) fn close(&self) {
-        self.dormitory.lock().unpoisoned().closed = true;
-        self.bells.iter().for_each(Condvar::notify_one);
+        self.sleepers.lock().unpoisoned().closed = true;
+        self.condvars.iter().for_each(Condvar::notify_one);
+        self.interrupt_poller.get().inspect(|interrupt| interrupt());
     }
 
-    /// Moves one worker between fields of the census, and returns the new census.
-    fn shift(&self, from: u64, to: u64) -> Census {
+    /// Moves one worker between fields of the idle counts, and returns the new counts.
+    fn shift(&self, from: u64, to: u64) -> IdleCounts {
         let change = to.wrapping_sub(from);
         // A thief that leaves the search to us has stolen a batch, which we must be able to see.
-        Census(self.census.fetch_add(change, AcqRel).wrapping_add(change))
+        IdleCounts(self.idle.fetch_add(change, AcqRel).wrapping_add(change))
     }
 }
 
@@ -251,7 +348,7 @@ impl Sleep {
 #[inline]
 fn store_load_fence() {
     #[cfg(all(test, sparktop_loom))]
-    if loom_tests::fence_is_weakened() {
+    if super::sync::ModelledFence::Sleep.is_weakened() {
         return fence(AcqRel);
     }
     fence(SeqCst);

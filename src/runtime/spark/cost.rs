@@ -5,9 +5,10 @@ use std::hint::black_box;
 use std::panic::Location;
 use std::time::Instant;
 
-use super::halves::{Awaited, Halves, Host, fork_in_a_hurry};
-use super::{Ledger, Pool, Thunk, ThunkSpark, fence};
-use crate::stats::sparks::Fate;
+use sparktop_model::sparks::Fate;
+
+use super::halves::{Awaited, Halves, Host, fork_unfenced};
+use super::{FateRecorder, Pool, Thunk, ThunkSpark, fence};
 
 const BATCHES: usize = 5;
 const JOINS: usize = 200;
@@ -23,20 +24,20 @@ impl Host for Alone {
     fn half_pruned(&self) {}
 }
 
-impl Ledger for Alone {
+impl FateRecorder for Alone {
     fn created(&self) {}
 
     fn ended(&self, _: &ThunkSpark, _: Fate) {}
 }
 
 /// Nanoseconds for a join whose half nobody steals.
-pub(crate) fn join_cost_ns(may_hurry: bool) -> f64 {
+pub(crate) fn join_cost_ns(may_skip_fences: bool) -> f64 {
     let (halves, site) = (Halves::new(BATCHES * JOINS), Location::caller());
     halves.own(|forker| {
-        forker.hurry(if may_hurry && fence::heavy_works() { u64::MAX } else { 0 });
+        forker.allow_unfenced(if may_skip_fences && fence::heavy_works() { u64::MAX } else { 0 });
         let nothing = || black_box(());
         let slowly = |site, a, b| forker.fork(&Alone, site, (a, b));
-        fastest(JOINS, || _ = fork_in_a_hurry(Alone, site, nothing, nothing, slowly))
+        fastest(JOINS, || _ = fork_unfenced(Alone, site, nothing, nothing, slowly))
     })
 }
 

@@ -6,12 +6,12 @@
 //! makes every running thread of the process execute a real fence at some point during the call.
 //! Wherever that point falls in the owner's code, the pair acts as two `SeqCst` fences.
 //!
-//! Where the call is missing or forbidden, both sides use ordinary fences. Loom checks that form.
+//! Where the call is missing or forbidden, both sides use ordinary fences.
 //! `SPARKTOP_MEMBARRIER=0` chooses it, for sandboxes that kill a process for trying.
 
 use std::sync::Once;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, compiler_fence};
 
 static WORKS: AtomicBool = AtomicBool::new(false);
 
@@ -27,6 +27,14 @@ pub(crate) fn heavy_works() -> bool {
     WORKS.load(Relaxed)
 }
 
+/// The owner's side. It orders nothing but against a [`heavy`] fence.
+#[inline(always)]
+pub(crate) fn light() {
+    #[cfg(all(test, sparktop_loom))]
+    system::order(crate::runtime::sync::ModelledFence::Light);
+    compiler_fence(SeqCst);
+}
+
 /// Fences every thread of the process, and returns whether it did. A program can forbid the call
 /// at any time by sandboxing itself. Owners then go back to fences of their own.
 #[must_use]
@@ -38,7 +46,7 @@ pub(crate) fn heavy() -> bool {
     fenced
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(all(test, sparktop_loom))))]
 mod system {
     use rustix::thread::{MembarrierCommand, membarrier};
 
@@ -51,7 +59,7 @@ mod system {
     }
 }
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(not(any(target_os = "linux", all(test, sparktop_loom))))]
 mod system {
     pub(super) fn register() -> bool {
         false
@@ -59,5 +67,35 @@ mod system {
 
     pub(super) fn fence_all_threads() -> bool {
         false
+    }
+}
+
+/// Loom has no `membarrier`. Here each of the two fences updates one atomic, which orders them
+/// against each other as real fences are. Unlike `SeqCst` fences they pair with no other fence,
+/// so a model fails if the heavy one is left out beside an ordinary one.
+#[cfg(all(test, sparktop_loom))]
+mod system {
+    use loom::sync::atomic::AtomicU32;
+    use loom::sync::atomic::Ordering::AcqRel;
+
+    use crate::runtime::sync::ModelledFence;
+
+    loom::lazy_static! {
+        static ref FENCES: AtomicU32 = AtomicU32::new(0);
+    }
+
+    pub(super) fn register() -> bool {
+        true
+    }
+
+    pub(super) fn order(fence: ModelledFence) {
+        if !fence.is_weakened() {
+            FENCES.fetch_add(1, AcqRel);
+        }
+    }
+
+    pub(super) fn fence_all_threads() -> bool {
+        order(ModelledFence::Heavy);
+        true
     }
 }

@@ -4,15 +4,16 @@ use std::cell::Cell;
 use std::panic::Location;
 use std::time::Duration;
 
-use super::halves::fork_in_a_hurry;
+use sparktop_model::catalogue::Counter;
+use sparktop_model::sparks::Fate;
+
+use super::halves::fork_unfenced;
 use super::{CallSite, install};
 use crate::finally::Finally;
 use crate::runtime::context::{self, Context};
 use crate::runtime::shared::Shared;
 use crate::runtime::worker::CurrentWorker;
 use crate::stats::block::Count;
-use crate::stats::catalogue::Counter;
-use crate::stats::sparks::Fate;
 use crate::trace::Mark;
 
 /// Runs `a` and `b`, in parallel if a processor is idle, and returns both results.
@@ -52,7 +53,7 @@ where
     RB: Send,
 {
     let site = Location::caller();
-    fork_in_a_hurry(CurrentWorker, site, a, b, join_slowly)
+    fork_unfenced(CurrentWorker, site, a, b, join_slowly)
 }
 
 #[cold]
@@ -66,8 +67,10 @@ where
 {
     context::with(|context| match context {
         Context::Worker(worker) => worker.join(site, a, b),
-        Context::Visitor(handle) => join_as_visitor(&handle.home.shared, site, a, b),
-        Context::Outside | Context::Reaper(_) => (a(), b()),
+        Context::BlockOn(handle) if !handle.home.shared.origin.is_inherited() => {
+            join_from_block_on(&handle.home.shared, site, a, b)
+        }
+        Context::BlockOn(_) | Context::Outside | Context::Reaper(_) => (a(), b()),
     })
 }
 
@@ -78,7 +81,7 @@ thread_local! {
 
 /// Moves a join from `block_on` to a worker. All of them may be waiting for a lock or a thunk that
 /// this thread holds, so in the end it runs here, and counts as overflowed.
-fn join_as_visitor<RA: Send, RB: Send>(
+fn join_from_block_on<RA: Send, RB: Send>(
     shared: &Shared,
     site: CallSite,
     a: impl FnOnce() -> RA + Send,

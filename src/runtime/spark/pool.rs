@@ -2,14 +2,15 @@
 
 use std::collections::VecDeque;
 
-use super::Bell;
+use sparktop_model::sparks::Fate;
+
+use super::Notifier;
 use super::halves::Halves;
 use super::thunk::{self, Claimed, ThunkSpark};
 use crate::lock::Unpoisoned;
 use crate::runtime::sync::Mutex;
 use crate::runtime::sync::atomic::AtomicUsize;
 use crate::runtime::sync::atomic::Ordering::Relaxed;
-use crate::stats::sparks::Fate;
 
 /// Halves and thunks lie apart, so that a join never has to dig its half out from under thunks.
 pub(crate) struct Pool {
@@ -18,8 +19,8 @@ pub(crate) struct Pool {
     /// The length of `thunks`, for a look without the lock.
     thunk_count: AtomicUsize,
     capacity: usize,
-    /// Rung by a thief that has finished one of these halves.
-    pub(crate) repaid: Bell,
+    /// Notified by a thief that has finished one of these halves.
+    pub(crate) half_done: Notifier,
 }
 
 #[derive(Default)]
@@ -30,7 +31,7 @@ struct Thunks {
 }
 
 /// Whoever is told what became of the sparks of thunks, as they leave a pool or fail to enter it.
-pub(crate) trait Ledger {
+pub(crate) trait FateRecorder {
     /// Called before anyone can take the spark.
     fn created(&self);
     fn ended(&self, spark: &ThunkSpark, fate: Fate);
@@ -43,7 +44,7 @@ impl Pool {
             thunks: Mutex::default(),
             thunk_count: AtomicUsize::new(0),
             capacity,
-            repaid: Bell::default(),
+            half_done: Notifier::default(),
         }
     }
 
@@ -52,54 +53,54 @@ impl Pool {
     }
 
     /// How many more sparks fit. If the pool is full, dead sparks are pruned first.
-    pub(crate) fn room(&self, ledger: &impl Ledger) -> usize {
+    pub(crate) fn room(&self, recorder: &impl FateRecorder) -> usize {
         if self.thunk_count.load(Relaxed) > 0 && self.len() >= self.capacity {
-            self.change(|thunks| self.make_room(thunks, ledger));
+            self.change(|thunks| self.make_room(thunks, recorder));
         }
         self.capacity.saturating_sub(self.len())
     }
 
     /// Returns whether the spark entered the pool.
-    pub(crate) fn offer(&self, spark: ThunkSpark, ledger: &impl Ledger) -> bool {
+    pub(crate) fn offer(&self, spark: ThunkSpark, recorder: &impl FateRecorder) -> bool {
         self.change(|thunks| {
-            let fits = self.make_room(thunks, ledger);
+            let fits = self.make_room(thunks, recorder);
             if fits {
-                ledger.created();
+                recorder.created();
                 thunks.sparks.push_back(spark);
             } else {
-                ledger.ended(&spark, Fate::Overflowed);
+                recorder.ended(&spark, Fate::Overflowed);
             }
             fits
         })
     }
 
     /// Takes the oldest thunk that is still wanted. The caller reports its fate.
-    pub(crate) fn take_thunk(&self, ledger: &impl Ledger) -> Option<(ThunkSpark, Claimed)> {
+    pub(crate) fn take_thunk(&self, recorder: &impl FateRecorder) -> Option<(ThunkSpark, Claimed)> {
         while self.thunk_count.load(Relaxed) > 0 {
             let spark = self.change(|thunks| thunks.sparks.pop_front())?;
             match spark.claim() {
                 Ok(claimed) => return Some((spark, claimed)),
-                Err(fate) => ledger.ended(&spark, fate),
+                Err(fate) => recorder.ended(&spark, fate),
             }
         }
         None
     }
 
     /// Gives up every thunk's spark, for shutdown. The thunks can still be forced.
-    pub(crate) fn discard_thunks(&self, ledger: &impl Ledger) {
+    pub(crate) fn discard_thunks(&self, recorder: &impl FateRecorder) {
         for spark in self.change(|thunks| std::mem::take(&mut thunks.sparks)) {
-            ledger.ended(&spark, spark.death().unwrap_or(Fate::Pruned));
+            recorder.ended(&spark, spark.death().unwrap_or(Fate::Pruned));
         }
     }
 
     /// Returns whether one more spark fits.
-    fn make_room(&self, thunks: &mut Thunks, ledger: &impl Ledger) -> bool {
+    fn make_room(&self, thunks: &mut Thunks, recorder: &impl FateRecorder) -> bool {
         let fits = |thunks: &Thunks| self.halves.len() + thunks.sparks.len() < self.capacity;
         if fits(thunks) {
             return true;
         }
         let buries =
-            |spark: &ThunkSpark| spark.death().map(|fate| ledger.ended(spark, fate)).is_some();
+            |spark: &ThunkSpark| spark.death().map(|fate| recorder.ended(spark, fate)).is_some();
         // Thunks are mostly forced oldest or newest first, which spares a search of the whole pool.
         while thunks.sparks.pop_front_if(|spark| buries(spark)).is_some() {}
         while thunks.sparks.pop_back_if(|spark| buries(spark)).is_some() {}

@@ -1,50 +1,55 @@
-//! Tasks: their creation, and the way from a wake to a queue. async-task supplies the state
-//! machine that keeps a task in at most one queue and on at most one thread.
+//! Tasks: their creation, and the way from a wake to a queue.
 
+mod blocking;
+mod cell;
 mod join;
+mod panics;
 mod registry;
 mod supervised;
 
+use std::cell::Cell;
 use std::panic::Location;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU16};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU16, AtomicU64};
 
-use async_task::ScheduleInfo;
+use sparktop_model::catalogue::{Counter, Route};
 
+pub(crate) use self::blocking::{BlockingPool, spawn_blocking};
 pub use self::join::{JoinError, JoinHandle};
-pub(crate) use self::join::{drop_quietly, panic_message};
+pub(crate) use self::panics::{Payload, drop_quietly, panic_message, quietly};
 pub(crate) use self::registry::Registry;
-use self::registry::Ticket;
+use self::registry::RegistryKey;
+use self::supervised::Supervised;
 use super::context::{self, Context};
 use super::monitor::ReadyStamp;
 use super::shared::Shared;
 use super::sleep::Work;
 use super::worker::Worker;
 use crate::stats::block::Count;
-use crate::stats::catalogue::{Counter, Route};
 use crate::stats::site::SiteId;
 use crate::trace::{ThreadId, ThreadKind};
 
 /// The right to poll a task once.
-pub(crate) type Task = async_task::Runnable<Meta>;
+pub(crate) type Task = cell::Runnable<Meta>;
 
 /// A task's link to its cluster. Each worker has one of its own for the tasks that it spawns, so
 /// that spawning does not fight over one reference count.
 #[repr(align(128))]
 pub(crate) struct Home {
     pub(crate) shared: Arc<Shared>,
-    registry: usize,
+    /// Its processor's, or one past the last.
+    pub(crate) index: usize,
 }
 
 impl Home {
     /// `processor` is `None` for threads that are not one.
     pub(crate) fn new(shared: Arc<Shared>, processor: Option<usize>) -> Arc<Self> {
-        Arc::new(Self { registry: processor.unwrap_or(shared.processors()), shared })
+        Arc::new(Self { index: processor.unwrap_or(shared.processors()), shared })
     }
 
     fn registry(&self) -> &Registry {
-        &self.shared.registries[self.registry]
+        &self.shared.registries[self.index]
     }
 }
 
@@ -54,25 +59,60 @@ pub(crate) struct Meta {
     pub(crate) site: SiteId,
     pub(crate) ready: ReadyStamp,
     pub(crate) traced: ThreadId,
-    ticket: Ticket,
-    last_seat: AtomicU16,
-    aborted: AtomicBool,
+    registry_key: RegistryKey,
+    last_worker: AtomicU16,
     /// Spawned after shutdown began. It is not counted, or a thread that kept spawning would keep
     /// the books from ever balancing.
     refused: bool,
+    #[expect(
+        dead_code,
+        reason = "`sparktop why` reads it, to tell a task from a later one at its address"
+    )]
+    id: u64,
+    #[expect(dead_code, reason = "`sparktop why` reads it")]
+    is_blocking_call: bool,
+}
+
+/// Each thread takes a run of ids at a time.
+#[inline]
+fn next_id() -> u64 {
+    const RUN: u64 = 1024;
+    static RUNS: AtomicU64 = AtomicU64::new(0);
+    thread_local!(static LATEST: Cell<u64> = const { Cell::new(0) });
+
+    let latest = Some(LATEST.get()).filter(|it| !it.is_multiple_of(RUN));
+    let id = latest.unwrap_or_else(|| RUNS.fetch_add(RUN, Relaxed)) + 1;
+    LATEST.set(id);
+    id
 }
 
 impl Meta {
     const NEVER_RAN: u16 = u16::MAX;
 
+    #[inline(always)]
+    fn new(home: &Arc<Home>, location: &'static Location<'static>) -> Self {
+        let (site, id) = (SiteId::of_location(location), next_id());
+        Self {
+            home: Arc::clone(home),
+            site,
+            ready: ReadyStamp::default(),
+            traced: ThreadId::default(),
+            registry_key: RegistryKey::default(),
+            last_worker: AtomicU16::new(Self::NEVER_RAN),
+            id,
+            is_blocking_call: false,
+            refused: home.shared.notices.is_closed(),
+        }
+    }
+
     /// Notes where the task runs now, and returns whether it last ran elsewhere.
     #[inline]
-    pub(crate) fn moves_to(&self, seat: usize) -> bool {
-        let last = self.last_seat.load(Relaxed);
-        if last == seat as u16 {
+    pub(crate) fn moves_to(&self, index: usize) -> bool {
+        let last = self.last_worker.load(Relaxed);
+        if last == index as u16 {
             return false;
         }
-        self.last_seat.store(seat as u16, Relaxed);
+        self.last_worker.store(index as u16, Relaxed);
         last != Self::NEVER_RAN
     }
 }
@@ -89,27 +129,19 @@ where
 {
     context::with(|context| {
         let worker = context.worker_of(&home.shared);
-        let meta = Meta {
-            home: Arc::clone(worker.map_or(home, |worker| &worker.home)),
-            site: SiteId::of_location(location),
-            ready: ReadyStamp::default(),
-            traced: ThreadId::default(),
-            ticket: Ticket::default(),
-            last_seat: AtomicU16::new(Meta::NEVER_RAN),
-            aborted: AtomicBool::new(false),
-            refused: home.shared.bulletin.is_closed(),
-        };
-        let (task, output) = supervised::allocate(future, meta);
+        let meta = || Meta::new(worker.map_or(home, |worker| &worker.home), location);
+        let (task, output) = cell::allocate(Supervised { future: Some(future) }, meta);
         launch(&home.shared, worker, task);
-        JoinHandle::new(output)
+        JoinHandle { task: output }
     })
 }
 
+#[inline]
 fn launch(shared: &Shared, worker: Option<&Worker<'_>>, task: Task) {
     if task.metadata().refused {
-        return cancel(task);
+        return task.cancel();
     }
-    count(shared, worker, Counter::TasksSpawned);
+    shared.count(worker, Counter::TasksSpawned, 1);
     let meta = task.metadata();
     shared.trace(worker, |lane| lane.create(&meta.traced, ThreadKind::Task, meta.site));
     match worker {
@@ -118,23 +150,15 @@ fn launch(shared: &Shared, worker: Option<&Worker<'_>>, task: Task) {
     }
 }
 
-/// Counts an event for the worker that the caller is, or else for `outside`.
-#[inline]
-fn count(shared: &Shared, worker: Option<&Worker<'_>>, counter: Counter) {
-    match worker {
-        Some(worker) => worker.seat.counters.count(counter),
-        None => shared.outside.count(counter),
+impl cell::Metadata for Meta {
+    /// Where the wake of every parked task ends up.
+    #[inline]
+    fn schedule(task: Task) {
+        context::with(|context| match context.worker_of(&task.metadata().home.shared) {
+            Some(worker) => worker.wake(task),
+            None => schedule_from_outside(context, task),
+        });
     }
-}
-
-/// Where every wake ends up.
-#[inline]
-fn schedule(task: Task, info: ScheduleInfo) {
-    context::with(|context| match context.worker_of(&task.metadata().home.shared) {
-        Some(worker) if info.woken_while_running => worker.push_between_polls(task),
-        Some(worker) => worker.wake(task),
-        None => schedule_from_outside(context, task),
-    });
 }
 
 #[inline(never)]
@@ -142,11 +166,13 @@ fn schedule_from_outside(context: Context<'_, '_>, task: Task) {
     // Once it is queued the task can end, and take its link to the cluster with it.
     let shared = Arc::clone(&task.metadata().home.shared);
     match context {
+        // Nobody would run it, and its destructors are the parent's to run.
+        _ if shared.origin.is_inherited() => {}
         Context::Reaper(reaper) if reaper.reaps(&shared) => reaper.condemn(task),
         _ => {
             shared.outside.count(Counter::TasksExternWakes);
             let (meta, processors) = (task.metadata(), shared.processors() as u16);
-            let on = || Some(meta.last_seat.load(Relaxed)).filter(|&seat| seat < processors);
+            let on = || Some(meta.last_worker.load(Relaxed)).filter(|&index| index < processors);
             shared.trace(None, |lane| lane.wake(&meta.traced, on().unwrap_or(0)));
             send(&shared, task);
         }
@@ -158,20 +184,15 @@ fn schedule_from_outside(context: Context<'_, '_>, task: Task) {
 pub(crate) fn send(shared: &Shared, task: Task) {
     let meta = task.metadata();
     meta.ready.stamp(shared, fastrand::u32(..));
-    let last_seat = usize::from(meta.last_seat.load(Relaxed));
-    let processor = if last_seat < shared.processors() { last_seat } else { shared.next_queue() };
+    let last_worker = usize::from(meta.last_worker.load(Relaxed));
+    let processor =
+        if last_worker < shared.processors() { last_worker } else { shared.next_queue() };
     let outside = &shared.outside;
     match shared.queues[processor].send(task, || outside.count_try(Route::PUSH_EXTERN, true)) {
         Ok(()) => shared.sleep.announce(Work::For(processor), outside),
         Err(task) => {
             outside.count_try(Route::PUSH_EXTERN, false);
-            cancel(task);
+            task.cancel();
         }
     }
-}
-
-/// Drops the task's future on this thread, and tells its handle.
-pub(crate) fn cancel(task: Task) {
-    task.metadata().aborted.store(true, Release);
-    task.run();
 }

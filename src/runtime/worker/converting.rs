@@ -2,17 +2,18 @@
 
 use std::time::{Duration, Instant};
 
+use sparktop_model::catalogue::Counter;
+use sparktop_model::frame::{Doing, State};
+use sparktop_model::sparks::Fate;
+use sparktop_model::units::nanoseconds;
+
 use super::Worker;
-use super::search::{GRACE, Lookout, SPIN, spin_for};
+use super::search::{GRACE, SPIN, SearchRound, spin_for};
 use crate::runtime::context::Context;
 use crate::runtime::monitor::{Picked, Stopwatch};
-use crate::runtime::spark::halves::{Awaited, Loan};
-use crate::runtime::spark::{Bell, CallSite, Claimed, Ledger};
+use crate::runtime::spark::halves::{Awaited, JobRef};
+use crate::runtime::spark::{CallSite, Claimed, FateRecorder, INSTALL_EVENTS, Notifier};
 use crate::stats::block::Count;
-use crate::stats::catalogue::Counter;
-use crate::stats::frame::{Doing, State};
-use crate::stats::sparks::Fate;
-use crate::stats::units::nanoseconds;
 use crate::trace::Mark;
 
 /// A waiting join sleeps for an eighth of its wait so far, within these limits, and then looks for
@@ -22,34 +23,34 @@ const LONGEST_NAP: Duration = Duration::from_millis(5);
 
 /// A spark that has left its pool and has to be run.
 pub(super) enum Converted {
-    Half { half: Loan, victim: usize },
+    Half { half: JobRef, victim: usize },
     Thunk { thunk: Claimed, site: CallSite, from: usize },
 }
 
 impl Worker<'_> {
     /// Our own thunks first, then the other pools, starting anywhere.
-    pub(super) fn find_spark(&self, lookout: &mut Lookout) -> Option<Converted> {
+    pub(super) fn find_spark(&self, round: &mut SearchRound) -> Option<Converted> {
         if self.own.is_none() || !self.shared.sparks_in_use() {
             return None;
         }
         self.take_thunk(self.index).or_else(|| {
-            self.other_seats().find_map(|victim| {
-                self.steal_half(victim, None, lookout).or_else(|| self.take_thunk(victim))
+            self.other_workers().find_map(|victim| {
+                self.steal_half(victim, None, round).or_else(|| self.take_thunk(victim))
             })
         })
     }
 
-    fn other_seats(&self) -> impl Iterator<Item = usize> {
-        let seats = self.shared.seats.len();
+    fn other_workers(&self) -> impl Iterator<Item = usize> {
+        let workers = self.shared.remotes.len();
         let first = self.random_below(self.shared.processors());
-        (first..seats).chain(0..first).filter(|&seat| seat != self.index)
+        (first..workers).chain(0..first).filter(|&index| index != self.index)
     }
 
     fn take_thunk(&self, from: usize) -> Option<Converted> {
-        let (spark, thunk) = self.shared.seats[from].pool.take_thunk(self)?;
+        let (spark, thunk) = self.shared.remotes[from].pool.take_thunk(self)?;
         if thunk.won {
             self.count_conversion(from);
-            self.seat.sample_fate(&spark, Fate::Converted);
+            self.remote.sample_fate(&spark, Fate::Converted);
         } else {
             self.ended(&spark, Fate::Fizzled);
         }
@@ -60,54 +61,64 @@ impl Worker<'_> {
         &self,
         victim: usize,
         awaited: Option<Awaited<'_>>,
-        lookout: &mut Lookout,
+        round: &mut SearchRound,
     ) -> Option<Converted> {
-        let halves = &self.shared.seats[victim].pool.halves;
+        let halves = &self.shared.remotes[victim].pool.halves;
         if !halves.has_one_for(awaited) {
             return None;
         }
         // A theft interrupts the victim's CPU, so it is not tried on halves that come and go.
         let half =
             halves.oldest_outlasts(|| spin_for(GRACE)).then(|| halves.steal(awaited)).flatten();
-        lookout.saw_quick_owner |= half.is_none();
+        round.saw_quick_owner |= half.is_none();
         half.inspect(|_| self.count_conversion(victim)).map(|half| Converted::Half { half, victim })
     }
 
     fn count_conversion(&self, from: usize) {
         if from == self.index {
-            return self.seat.counters.count(Counter::SparksConverted);
+            return self.remote.counters.count(Counter::SparksConverted);
         }
-        self.seat.counters.count(Counter::SparksStolen);
-        self.seat.sparks_stolen_from.count(from);
+        self.remote.counters.count(Counter::SparksStolen);
+        self.remote.sparks_stolen_from.count(from);
     }
 
     pub(super) fn run_spark(&self, spark: Converted) {
         match spark {
             Converted::Thunk { thunk, site, from } => {
                 self.as_spark_thread(thunk.won.then_some(site), from, || {
-                    self.seat.activity.at(Some(site), || thunk.evaluate());
+                    self.remote.activity.at(Some(site), || thunk.evaluate());
                 });
             }
             Converted::Half { half, victim } => {
                 let site = half.site();
                 let picked = site.map(|site| Picked { site, weight: 1, depth: half.depth() });
                 let stopwatch = Stopwatch::start();
-                let run = || self.seat.activity.at(site, || self.sparks.forker.adopt(half));
-                let repayment = self.as_spark_thread(site, victim, run);
+                let run = || self.remote.activity.at(site, || self.sparks.forker.adopt(half));
+                let done = self.as_spark_thread(site, victim, run);
                 if let Some(picked) = picked {
                     let size_ns = Some(stopwatch.elapsed_ns());
-                    self.seat.spark_samples.record(picked.sample(Some(Fate::Converted), size_ns));
+                    self.remote.spark_samples.record(picked.sample(Some(Fate::Converted), size_ns));
                 }
-                drop(repayment);
-                self.shared.seats[victim].pool.repaid.ring();
+                drop(done);
+                self.shared.remotes[victim].pool.half_done.notify();
             }
         }
     }
 
-    pub(super) fn run_install(&self, (site, closure): (CallSite, Loan)) {
-        self.seat.activity.begin(Some(Doing::Install));
-        drop(self.seat.activity.at(Some(site), || closure.run()));
-        self.shared.installs.finished.ring();
+    pub(super) fn run_install(&self, closure: (CallSite, JobRef)) {
+        self.remote.activity.begin(Some(Doing::Install));
+        self.finish_install(closure);
+    }
+
+    /// As part of the work in hand, which waits for it.
+    pub(crate) fn run_nested_install(&self, closure: (CallSite, JobRef)) {
+        let _waiting = self.trace_wait();
+        self.finish_install(closure);
+    }
+
+    fn finish_install(&self, (site, closure): (CallSite, JobRef)) {
+        drop(self.remote.activity.at(Some(site), || closure.run()));
+        INSTALL_EVENTS.notify();
     }
 
     /// See Note "Leapfrog".
@@ -115,13 +126,17 @@ impl Worker<'_> {
         if half.is_done() {
             return;
         }
-        self.seat.counters.count(Counter::SparksWaits);
-        let (timesheet, _waiting) = (&self.seat.timesheet, self.trace_wait());
+        self.remote.counters.count(Counter::SparksWaits);
+        let (timesheet, _waiting) = (&self.remote.timesheet, self.trace_wait());
         let mut since = timesheet.wait(State::Searching);
+        // Others' halves must not run on a thread that unwinds, where a panic poisons no lock.
+        let may_help = !std::thread::panicking();
         while !half.is_done() {
-            let lookout = &mut Lookout::default();
-            let descendant =
-                self.other_seats().find_map(|it| self.steal_half(it, Some(half), lookout));
+            let round = &mut SearchRound::default();
+            let descendant = self
+                .other_workers()
+                .filter(|_| may_help)
+                .find_map(|it| self.steal_half(it, Some(half), round));
             if let Some(descendant) = descendant {
                 timesheet.enter(State::Running);
                 self.run_spark(descendant);
@@ -131,7 +146,7 @@ impl Worker<'_> {
             } else {
                 let nap = (since.elapsed() / 8).clamp(SHORTEST_NAP, LONGEST_NAP);
                 timesheet.wait(State::Halted);
-                self.trace_halt(|| self.seat.pool.repaid.wait(Some(nap), || half.is_done()));
+                self.trace_halt(|| self.remote.pool.half_done.wait(Some(nap), || half.is_done()));
                 timesheet.wait(State::Searching);
             }
         }
@@ -140,7 +155,11 @@ impl Worker<'_> {
 }
 
 /// Blocks until a thunk that another thread is evaluating is done. It runs nothing meanwhile.
-pub(crate) fn await_thunk(context: Context<'_, '_>, evaluated: &Bell, is_done: impl Fn() -> bool) {
+pub(crate) fn await_thunk(
+    context: Context<'_, '_>,
+    evaluated: &Notifier,
+    is_done: impl Fn() -> bool,
+) {
     let sleep = || {
         while !is_done() {
             evaluated.wait(None, &is_done);
@@ -148,17 +167,17 @@ pub(crate) fn await_thunk(context: Context<'_, '_>, evaluated: &Bell, is_done: i
     };
     match context {
         Context::Worker(worker) => {
-            let (seat, _waiting) = (worker.seat, worker.trace_wait());
-            seat.counters.count(Counter::SparksWaits);
-            let since = seat.timesheet.wait(State::Searching);
+            let (remote, _waiting) = (worker.remote, worker.trace_wait());
+            remote.counters.count(Counter::SparksWaits);
+            let since = remote.timesheet.wait(State::Searching);
             while !is_done() && since.elapsed() < SPIN {
                 std::thread::yield_now();
             }
-            seat.timesheet.wait(State::Halted);
+            remote.timesheet.wait(State::Halted);
             worker.trace_halt(sleep);
-            seat.timesheet.enter(State::Running);
+            remote.timesheet.enter(State::Running);
         }
-        Context::Visitor(handle) => {
+        Context::BlockOn(handle) => {
             let (outside, since) = (&handle.home.shared.outside, Instant::now());
             outside.count(Counter::SparksWaits);
             handle.home.shared.trace(None, |lane| lane.note(Mark::OutsiderWaits));

@@ -6,11 +6,12 @@
 
 use std::time::{Duration, Instant};
 
+use sparktop_model::catalogue::Route;
+
 use super::Worker;
-use crate::runtime::queue::{Mark, Owner};
+use crate::runtime::queue::{Owner, QueuePosition};
 use crate::runtime::sleep::Work;
 use crate::runtime::task::Task;
-use crate::stats::catalogue::Route;
 
 /// Polls between two checks. A timer tick brings one on too, in case polls are long.
 const CHECK_EVERY: u64 = 64;
@@ -22,11 +23,11 @@ const SCAN: usize = 4;
 pub(super) struct Helper {
     turns: u64,
     victim: usize,
-    watch: Option<Watch>,
+    watch: Option<WatchedQueue>,
 }
 
-struct Watch {
-    mark: Mark,
+struct WatchedQueue {
+    mark: QueuePosition,
     /// The turn by which we will have been through our own queue twice.
     due_turn: u64,
     since: Instant,
@@ -74,7 +75,7 @@ impl Helper {
         self.watch = (0..scan).find_map(|_| {
             self.victim = (self.victim + 1) % queues.len();
             let queue = &queues[self.victim];
-            (self.victim != worker.index && !queue.is_empty()).then(|| Watch {
+            (self.victim != worker.index && !queue.is_empty()).then(|| WatchedQueue {
                 mark: queue.mark(),
                 due_turn: self.turns + 2 * own_backlog,
                 since: Instant::now(),

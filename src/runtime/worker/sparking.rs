@@ -1,39 +1,37 @@
 //! A worker as the maker of sparks.
 
 use std::cell::Cell;
-use std::sync::atomic::Ordering::{Relaxed, Release};
+
+use sparktop_model::catalogue::Counter;
+use sparktop_model::sparks::Fate;
 
 use super::Worker;
 use crate::runtime::context::{self, Context};
 use crate::runtime::monitor::{Picked, SparkPicker, Stopwatch};
-use crate::runtime::seat::Seat;
+use crate::runtime::remote::Remote;
 use crate::runtime::shared::Shared;
 use crate::runtime::sleep::Work;
-use crate::runtime::spark::halves::{Awaited, Forker, Host, scope, stop_hurrying};
-use crate::runtime::spark::{CallSite, Ledger, ThunkSpark, fence};
+use crate::runtime::spark::halves::{Awaited, Forker, Host, leave_fast_path, scope};
+use crate::runtime::spark::{CallSite, FateRecorder, ThunkSpark, fence};
 use crate::stats::block::Count;
-use crate::stats::catalogue::Counter;
-use crate::stats::sparks::Fate;
 use crate::trace::Mark;
 
 pub(super) struct SparkState<'a> {
     pub(super) forker: &'a Forker<'a>,
-    /// Whether we are counted among the workers that may be in a hurry.
-    counted_as_hurrying: Cell<bool>,
-    /// Joins that need no chores though they make their own fences, and the edition that says so.
-    carefree: Cell<(u64, u64)>,
+    /// How many fenced joins may skip the slow-path checks, while the notices are of this generation.
+    unchecked_joins_left: Cell<(u64, u64)>,
     picker: SparkPicker,
 }
 
 impl<'a> SparkState<'a> {
-    pub(super) fn new(seat: &Seat, forker: &'a Forker<'a>) -> Self {
-        seat.spark_samples.reserve();
-        let picker = SparkPicker::new(seat.sparks_made());
-        Self { forker, counted_as_hurrying: Cell::new(false), carefree: Cell::default(), picker }
+    pub(super) fn new(remote: &Remote, forker: &'a Forker<'a>) -> Self {
+        remote.spark_samples.reserve();
+        let picker = SparkPicker::new(remote.sparks_made());
+        Self { forker, unchecked_joins_left: Cell::default(), picker }
     }
 }
 
-/// Finds the worker only when a join needs it, which one in a hurry rarely does.
+/// Finds the worker only when a join needs it, which an unfenced one rarely does.
 pub(crate) struct CurrentWorker;
 
 impl CurrentWorker {
@@ -46,7 +44,7 @@ impl Host for CurrentWorker {
     #[inline]
     fn announce_half(&self) {
         Self::does(|worker| {
-            worker.shared.sleep.announce_fenced(Work::Spark, &worker.seat.counters)
+            worker.shared.sleep.announce_fenced(Work::Spark, &worker.remote.counters)
         });
     }
 
@@ -56,7 +54,7 @@ impl Host for CurrentWorker {
 
     fn half_pruned(&self) {
         Self::does(|worker| {
-            worker.seat.counters.count(Counter::SparksPruned);
+            worker.remote.counters.count(Counter::SparksPruned);
             worker.trace(|lane| lane.note(Mark::SparkEnded(Fate::Pruned)));
         });
     }
@@ -91,6 +89,7 @@ impl Worker<'_> {
         a: impl FnOnce() -> RA,
         b: impl FnOnce() -> RB + Send,
     ) -> (RA, RB) {
+        self.remote.activity.note_fork();
         if self.lane.is_none() {
             self.join_untraced(site, a, b)
         } else {
@@ -98,18 +97,18 @@ impl Worker<'_> {
         }
     }
 
-    /// A join that first does the chores which a hurry leaves out. See Note "Hurry".
+    /// A join that first makes the slow-path checks, unless it may skip them. See Note "Unfenced".
     pub(super) fn join_untraced<RA, RB: Send>(
         &self,
         site: CallSite,
         a: impl FnOnce() -> RA,
         b: impl FnOnce() -> RB + Send,
     ) -> (RA, RB) {
-        let (carefree, edition) = self.sparks.carefree.get();
-        if carefree > 0 && edition == self.shared.bulletin.edition() {
-            self.sparks.carefree.set((carefree - 1, edition));
+        let (left, generation) = self.sparks.unchecked_joins_left.get();
+        if left > 0 && generation == self.shared.notices.generation() {
+            self.sparks.unchecked_joins_left.set((left - 1, generation));
             // A recursion seldom prepares a join at just the moment when its deque is empty.
-            self.sparks.forker.never_hurry();
+            self.sparks.forker.require_fences();
             return self.sparks.forker.fork(&CurrentWorker, site, (a, b));
         }
         let (fits, picked) = self.prepare_join(site);
@@ -121,12 +120,12 @@ impl Worker<'_> {
         let (fate, (value_a, (value_b, size_ns))) = if fits {
             (Fate::Inlined, self.sparks.forker.fork(&watching, site, (a, timed_b)))
         } else {
-            self.seat.counters.count(Counter::SparksOverflowed);
+            self.remote.counters.count(Counter::SparksOverflowed);
             (Fate::Overflowed, (a(), timed_b()))
         };
         // A thief records every half that it runs.
         if let Some(picked) = picked.filter(|_| !watching.stolen.get()) {
-            self.seat.spark_samples.record(picked.sample(Some(fate), size_ns));
+            self.remote.spark_samples.record(picked.sample(Some(fate), size_ns));
         }
         (value_a, value_b)
     }
@@ -136,58 +135,53 @@ impl Worker<'_> {
     fn prepare_join(&self, site: CallSite) -> (bool, Option<Picked>) {
         let (shared, sparks) = (self.shared, &self.sparks);
         shared.note_sparks_in_use();
-        let room = sparks.forker.free_slots().min(self.seat.pool.room(self) as u64);
+        let room = sparks.forker.free_slots().min(self.remote.pool.room(self) as u64);
         let (picked, may_skip) = self.pick(site);
         // This join is the first of them.
-        let need_no_chores = room.min(1 + may_skip);
-        sparks.carefree.take();
-        // A join in a hurry would go untraced.
-        let may_hurry = shared.settings.membarrier && self.lane.is_none();
-        if sparks.picker.sparks_are_dense() && may_hurry && fence::heavy_works() {
-            // The fence after this join's push makes it known to every later last look.
-            if !sparks.counted_as_hurrying.replace(true) {
-                shared.hurrying.fetch_add(1, Relaxed);
-            }
-            sparks.forker.hurry(need_no_chores);
+        let unchecked = room.min(1 + may_skip);
+        sparks.unchecked_joins_left.take();
+        // An unfenced join would go untraced.
+        let may_skip_fences = shared.settings.membarrier && self.lane.is_none();
+        if sparks.picker.sparks_are_dense() && may_skip_fences && fence::heavy_works() {
+            shared.unfenced_workers.enter(sparks.forker, unchecked);
         } else {
-            sparks.forker.never_hurry();
-            sparks.carefree.set((need_no_chores.saturating_sub(1), shared.bulletin.edition()));
+            sparks.forker.require_fences();
+            sparks
+                .unchecked_joins_left
+                .set((unchecked.saturating_sub(1), shared.notices.generation()));
         }
         (room > 0, picked)
     }
 
     /// Whether the spark about to be made is a sample, and how many after it will not be.
     fn pick(&self, site: CallSite) -> (Option<Picked>, u64) {
-        let edition = self.shared.bulletin.edition();
-        let (weight, may_skip) = self.sparks.picker.pick(self.seat.sparks_made(), edition);
+        let generation = self.shared.notices.generation();
+        let (weight, may_skip) = self.sparks.picker.pick(self.remote.sparks_made(), generation);
         (weight.map(|weight| Picked { site, weight, depth: scope::depth() }), may_skip)
     }
 
     /// Spares other workers the cost of fencing for us. For between pieces of work only.
     #[inline]
-    pub(super) fn end_hurry(&self) {
-        if self.sparks.counted_as_hurrying.take() {
-            self.sparks.forker.never_hurry();
-            self.shared.hurrying.fetch_sub(1, Release);
-        }
+    pub(super) fn end_unfenced(&self) {
+        self.shared.unfenced_workers.leave(self.sparks.forker);
     }
 }
 
-impl Ledger for Worker<'_> {
+impl FateRecorder for Worker<'_> {
     fn created(&self) {
-        self.seat.counters.count(Counter::SparksCreated);
+        self.remote.counters.count(Counter::SparksCreated);
         self.trace(|lane| lane.note(Mark::SparkCreated));
     }
 
     fn ended(&self, spark: &ThunkSpark, fate: Fate) {
-        self.seat.counters.count(fate.counter());
-        self.seat.sample_fate(spark, fate);
+        self.remote.counters.count(fate.counter());
+        self.remote.sample_fate(spark, fate);
         self.trace(|lane| lane.note(Mark::SparkEnded(fate)));
     }
 }
 
-/// The ledger of threads that are no workers.
-impl Ledger for Shared {
+/// The recorder of threads that are no workers.
+impl FateRecorder for Shared {
     fn created(&self) {
         self.outside.count(Counter::SparksCreated);
         self.trace(None, |lane| lane.note(Mark::SparkCreated));
@@ -195,7 +189,7 @@ impl Ledger for Shared {
 
     fn ended(&self, spark: &ThunkSpark, fate: Fate) {
         self.outside.count(fate.counter());
-        self.seats[0].sample_fate(spark, fate);
+        self.remotes[0].sample_fate(spark, fate);
         self.trace(None, |lane| lane.note(Mark::SparkEnded(fate)));
     }
 }
@@ -205,23 +199,24 @@ pub(crate) fn offer_thunk(context: Context<'_, '_>, make: impl FnOnce() -> Thunk
     match context {
         Context::Worker(worker) => {
             let mut spark = make();
+            worker.remote.activity.note_fork();
             if let (Some(picked), _) = worker.pick(spark.site) {
                 spark.pick(picked);
             }
             // The room for halves is about to change.
-            stop_hurrying();
-            worker.sparks.carefree.take();
+            leave_fast_path();
+            worker.sparks.unchecked_joins_left.take();
             worker.trace(|lane| spark.trace_in(lane));
-            offer(worker.shared, worker.seat, spark, worker, &worker.seat.counters);
+            offer(worker.shared, worker.remote, spark, worker, &worker.remote.counters);
             worker.trace_spark_counters(false);
         }
-        Context::Visitor(handle) => {
+        Context::BlockOn(handle) => {
             let (shared, mut spark) = (&*handle.home.shared, make());
             spark.pick(Picked { site: spark.site, weight: 1, depth: scope::depth() });
-            let seat = &shared.seats[fastrand::usize(..shared.processors())];
+            let remote = &shared.remotes[fastrand::usize(..shared.processors())];
             shared.trace(None, |lane| spark.trace_in(lane));
-            offer(shared, seat, spark, shared, &shared.outside);
-            seat.pool.halves.interrupt();
+            offer(shared, remote, spark, shared, &shared.outside);
+            remote.pool.halves.force_slow_path();
         }
         Context::Outside | Context::Reaper(_) => {}
     }
@@ -229,16 +224,16 @@ pub(crate) fn offer_thunk(context: Context<'_, '_>, make: impl FnOnce() -> Thunk
 
 fn offer(
     shared: &Shared,
-    seat: &Seat,
+    remote: &Remote,
     spark: ThunkSpark,
-    ledger: &impl Ledger,
+    recorder: &impl FateRecorder,
     counters: &impl Count,
 ) {
     shared.note_sparks_in_use();
     counters.count(Counter::SparksThunks);
     if spark.death().is_some() {
-        ledger.ended(&spark, Fate::Dud);
-    } else if seat.pool.offer(spark, ledger) {
+        recorder.ended(&spark, Fate::Dud);
+    } else if remote.pool.offer(spark, recorder) {
         shared.sleep.announce(Work::Spark, counters);
     }
 }

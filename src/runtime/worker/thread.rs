@@ -4,28 +4,29 @@ use std::cell::Cell;
 use std::io;
 use std::sync::Arc;
 
+use sparktop_model::catalogue::Counter;
+use sparktop_model::frame::State;
+
 use super::Worker;
 use crate::lock::Unpoisoned;
 use crate::runtime::context::Context;
 use crate::runtime::shared::Shared;
 use crate::runtime::shutdown::Reaper;
 use crate::stats::block::Count;
-use crate::stats::catalogue::Counter;
-use crate::stats::frame::State;
 use crate::trace::Mark;
 
 thread_local! {
-    /// The cluster and seat of this thread. Unlike the context, it holds inside another cluster's
+    /// The cluster and worker index of this thread. Unlike the context, it holds inside another cluster's
     /// `block_on`, and while the thread's locals are dropped.
-    static SEAT: Cell<Option<(u64, usize)>> = const { Cell::new(None) };
+    static WORKER_INDEX: Cell<Option<(u64, usize)>> = const { Cell::new(None) };
 }
 
-/// The calling thread's seat, if it is a worker of this cluster.
-pub(crate) fn current_seat(shared: &Shared) -> Option<usize> {
-    SEAT.get().filter(|&(cluster, _)| cluster == shared.id).map(|(_, seat)| seat)
+/// The calling thread's worker index, if it is a worker of this cluster.
+pub(crate) fn current_worker_index(shared: &Shared) -> Option<usize> {
+    WORKER_INDEX.get().filter(|&(cluster, _)| cluster == shared.id).map(|(_, index)| index)
 }
 
-/// Starts a thread in the empty seat `index`. The thread drops `starting` once a tally can see it.
+/// Starts a thread for the worker `index`, which has none. The thread drops `starting` once a tally can see it.
 pub(crate) fn start(
     shared: &Arc<Shared>,
     index: usize,
@@ -35,40 +36,40 @@ pub(crate) fn start(
         None => format!("sparktop-{index}"),
         Some(stand_in) => format!("sparktop-in-{stand_in}"),
     };
-    let seat = &shared.seats[index];
-    let mut thread = seat.thread.lock().unpoisoned();
-    seat.set_occupied(true);
+    let remote = &shared.remotes[index];
+    let mut thread = remote.thread.lock().unpoisoned();
+    remote.set_occupied(true);
     let cluster = Arc::clone(shared);
-    let started =
-        std::thread::Builder::new().name(name).spawn(move || live(&cluster, index, starting));
-    *thread = Some(started.inspect_err(|_| seat.set_occupied(false))?);
+    let builder = std::thread::Builder::new().name(name).stack_size(shared.settings.stack_size);
+    let started = builder.spawn(move || live(&cluster, index, starting));
+    *thread = Some(started.inspect_err(|_| remote.set_occupied(false))?);
     Ok(())
 }
 
 fn live(shared: &Arc<Shared>, index: usize, starting: impl Sized) {
-    SEAT.set(Some((shared.id, index)));
-    let seat = &shared.seats[index];
-    seat.kernel.thread_starts();
-    seat.pool.halves.own(|forker| {
+    WORKER_INDEX.set(Some((shared.id, index)));
+    let remote = &shared.remotes[index];
+    remote.kernel.thread_starts();
+    remote.pool.halves.own(|forker| {
         let worker = Worker::new(shared, index, forker);
         serve(&worker, starting);
         if let Some((trace, lane)) = shared.trace.as_ref().zip(worker.lane) {
-            trace.take_back(index, lane.into_inner());
+            trace.return_lane(index, lane.into_inner());
         }
     });
-    seat.timesheet.enter(State::Unknown);
-    seat.kernel.thread_ends();
-    seat.set_occupied(false);
+    remote.timesheet.enter(State::Unknown);
+    remote.kernel.thread_ends();
+    remote.set_occupied(false);
 }
 
 fn serve(worker: &Worker<'_>, starting: impl Sized) {
-    let (shared, seat) = (worker.shared, worker.seat);
-    seat.timesheet.enter(State::Searching);
+    let (shared, remote) = (worker.shared, worker.remote);
+    remote.timesheet.enter(State::Searching);
     drop(starting);
     Context::Worker(worker).enter(|| match &worker.own {
         Some(own) => worker.work_as_processor(own),
         None => {
-            seat.counters.count(Counter::PreemptHandoff);
+            remote.counters.count(Counter::PreemptHandoff);
             worker.trace(|lane| lane.note(Mark::StandInBegins));
             worker.work_as_stand_in();
             worker.trace(|lane| lane.note(Mark::StandInEnds));
@@ -79,7 +80,7 @@ fn serve(worker: &Worker<'_>, starting: impl Sized) {
     if let Some(own) = &worker.own {
         Reaper::new(&worker.home).reap_queue(own.queue());
     }
-    if shared.bulletin.is_closed() {
-        seat.pool.discard_thunks(shared);
+    if shared.notices.is_closed() {
+        remote.pool.discard_thunks(shared);
     }
 }

@@ -4,6 +4,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use sparktop_model::trace::event::status;
+
 use super::Worker;
 use crate::finally::Finally;
 use crate::runtime::spark::CallSite;
@@ -11,7 +13,6 @@ use crate::runtime::task::drop_quietly;
 use crate::runtime::{context, tracing};
 use crate::stats::site::SiteId;
 use crate::trace::Lane;
-use crate::trace::event::status;
 
 impl Worker<'_> {
     /// `action` must run no code of the user's.
@@ -80,7 +81,7 @@ impl Worker<'_> {
         self.join_untraced(site, a, second_half);
     }
 
-    /// Runs a spark that came `from` this seat's pool as a thread of its own.
+    /// Runs a spark that came `from` this worker's pool as a thread of its own.
     pub(super) fn as_spark_thread<R>(
         &self,
         site: Option<CallSite>,
@@ -99,7 +100,7 @@ impl Worker<'_> {
     pub(super) fn trace_halt(&self, sleep: impl FnOnce()) {
         self.trace(Lane::halt);
         sleep();
-        self.trace(Lane::rise);
+        self.trace(Lane::end_halt);
     }
 
     /// Stops the thread in hand until the result is dropped.

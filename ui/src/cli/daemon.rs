@@ -16,7 +16,7 @@ Examples:
 SIGUSR1 prints the counters of every program to stderr. They are also printed on exit.";
 
 #[derive(Args, Debug)]
-pub struct Daemon {
+pub struct DaemonArgs {
     /// Where to serve /metrics and /healthz; port 0 takes a free one
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:9477", value_parser = address)]
     pub listen: SocketAddr,
@@ -34,7 +34,7 @@ pub struct Daemon {
 }
 
 pub(super) fn grammar() -> Command {
-    Daemon::augment_args(Command::new("daemon"))
+    DaemonArgs::augment_args(Command::new("daemon"))
         .about("Collect every program, keep history, and serve it to Prometheus")
         .after_help(EXAMPLES)
         .arg(unused::shared("interval").default_value("2s"))

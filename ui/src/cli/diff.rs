@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use sparktop::tools::recording::Moment;
+use sparktop_tools::sources::recording::Moment;
 
 use super::recordings::{Recording, When};
 use crate::error::Error;
@@ -20,7 +20,7 @@ Given once, --source, --from and --until hold for both runs. Given twice, the fi
 
 #[derive(Args, Debug)]
 #[command(about = "Compare two runs", after_help = EXAMPLES, next_help_heading = None)]
-pub struct Diff {
+pub struct DiffArgs {
     /// A recording, a trace, a Go capture, - for stdin, or a stored program
     a: PathBuf,
 
@@ -44,7 +44,7 @@ pub struct Diff {
     until: Vec<Moment>,
 }
 
-impl Diff {
+impl DiffArgs {
     pub fn sides(&self) -> Result<[Recording; 2], Error> {
         let side = |file: &PathBuf, index| {
             let from = of_side(&self.from, index, "--from")?;

@@ -12,23 +12,31 @@ mod simulate;
 mod unused;
 mod values;
 mod watch;
+mod why;
 
 use std::ffi::OsString;
+use std::time::Duration;
 
+use clap::parser::ValueSource;
 use clap::{Args, FromArgMatches, Subcommand};
-pub use daemon::Daemon;
-pub use diff::Diff;
+pub use daemon::DaemonArgs;
+pub use diff::DiffArgs;
 pub use options::{ColorChoice, Format, LookOptions, Options, Theme};
-pub use recordings::{Recorded, Recording, Stored, Target};
-pub use run::{Run, Runtime};
-pub use simulate::Simulate;
-pub use watch::Watch;
+pub use recordings::{ExportFormat, Recorded, Recording, Stored};
+pub use run::{RunArgs, RuntimeChoice};
+pub use simulate::SimulateArgs;
+use sparktop_tools::sources::named::processes_named;
+use sparktop_tools::sources::socket::find_program;
+pub use watch::WatchArgs;
+pub use why::WhyArgs;
 
 use crate::error::Error;
 
 const EXAMPLES: &str = "\
 Examples:
-  sparktop                      Pick a program or a workload from a list
+  sparktop                      List every process, the sick first
+  sparktop 4242                 Watch one, as `attach` does
+  sparktop why 4242             Say what is wrong with any process, and on which line
   sparktop attach api           Watch your own program, by its name or pid
   sparktop run -- cargo run     Start a program and watch it
   sparktop watch tour           See every workload in turn
@@ -57,7 +65,10 @@ Examples:
 
 #[derive(Debug)]
 pub enum Command {
-    Pick,
+    /// With the interval, if one was given.
+    Top {
+        interval: Option<Duration>,
+    },
     Workloads,
     List {
         verbose: bool,
@@ -65,10 +76,11 @@ pub enum Command {
     Attach {
         target: String,
     },
-    Run(Run),
-    Watch(Watch),
-    Daemon(Daemon),
-    Simulate(Box<Simulate>),
+    Run(RunArgs),
+    Why(WhyArgs),
+    Watch(WatchArgs),
+    Daemon(DaemonArgs),
+    Simulate(Box<SimulateArgs>),
     Recorded(Recorded),
     /// The completions or the manual page.
     Print(String),
@@ -92,23 +104,32 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Parsed, Error> {
         }
         Err(error) => return Err(refusal::explain(&error, grammar, &arguments)),
     };
+    if let Some(word) = matches
+        .get_one::<String>("process")
+        .filter(|it| matches.subcommand().is_some() || !is_running(it))
+    {
+        return Err(refusal::unknown_word(word, &grammar));
+    }
     let options = Options::from_arg_matches(&matches)
         .map_err(|error| refusal::explain(&error, grammar, &arguments))?;
     unused::refuse(&matches)?;
     let command = match matches.subcommand() {
-        Some(("watch", matches)) => Command::Watch(Watch::from_matches(matches)),
+        Some(("watch", matches)) => Command::Watch(WatchArgs::from_matches(matches)),
         Some(("list", matches)) => Command::List { verbose: matches.get_flag("verbose") },
         Some(("attach", matches)) => {
             Command::Attach { target: matches.get_one("target").cloned().unwrap_or_default() }
         }
         Some(("run", matches)) => {
-            Command::Run(Run::from_arg_matches(matches).expect("the grammar is its own"))
+            Command::Run(RunArgs::from_arg_matches(matches).expect("the grammar is its own"))
         }
-        Some(("daemon", matches)) => {
-            Command::Daemon(Daemon::from_arg_matches(matches).expect("the grammar is made from it"))
+        Some(("why", matches)) => {
+            Command::Why(WhyArgs::from_arg_matches(matches).expect("the grammar is its own"))
         }
+        Some(("daemon", matches)) => Command::Daemon(
+            DaemonArgs::from_arg_matches(matches).expect("the grammar is made from it"),
+        ),
         Some(("simulate", matches)) => Command::Simulate(Box::new(
-            Simulate::from_arg_matches(matches).expect("the grammar is made from it"),
+            SimulateArgs::from_arg_matches(matches).expect("the grammar is made from it"),
         )),
         Some(("completions", matches)) => {
             Command::Print(manual::completions(matches, self::grammar()))
@@ -118,40 +139,54 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Parsed, Error> {
         Some(_) => Command::Recorded(
             Recorded::from_arg_matches(&matches).expect("the grammar has no other commands"),
         ),
-        None => Command::Pick,
+        None => match matches.get_one::<String>("process") {
+            Some(target) => Command::Attach { target: target.clone() },
+            None => Command::Top {
+                interval: (matches.value_source("interval") == Some(ValueSource::CommandLine))
+                    .then_some(options.interval),
+            },
+        },
     };
     Ok(Parsed::Run(command, Box::new(options)))
 }
 
+/// Any other word is more likely a mistyped command.
+fn is_running(word: &str) -> bool {
+    word.parse::<u32>().is_ok()
+        || !processes_named(word).is_empty()
+        || !find_program(word).is_err_and(|it| it.is_absence())
+}
+
 fn grammar() -> clap::Command {
-    let target = clap::Arg::new("target")
-        .value_name("PID|NAME")
-        .required(true)
-        .help("A pid, a cluster's name, both as PID/NAME, or an id from `sparktop list`");
+    let target = clap::Arg::new("target").value_name("PID|NAME").required(true).help(
+        "A pid, the name of a cluster or process, both as PID/NAME, or an id from `sparktop list`",
+    );
     let verbose = clap::arg!(-v --verbose "Also say where it looked");
     let command =
         |name, about, examples| clap::Command::new(name).about(about).after_help(examples);
     let attach = command("attach", "Watch a running program", ATTACH_EXAMPLES);
     let list = command("list", "List the programs that publish", LIST_EXAMPLES);
-    let live = Options::augment_args(clap::Command::new("sparktop"))
+    let process = clap::Arg::new("process")
+        .value_name("PID|NAME")
+        .help("Watch this program, as `attach` does");
+    let live = Options::augment_args(clap::Command::new("sparktop").arg(process))
         .version(env!("CARGO_PKG_VERSION"))
         .about("top for schedulers: watch a work-stealing runtime while it runs")
         .after_help(EXAMPLES)
         .args_override_self(true)
+        .subcommand(WhyArgs::augment_args(clap::Command::new("why")))
         .subcommand(watch::grammar())
         .subcommand(attach.arg(target))
         .subcommand(list.arg(verbose))
-        .subcommand(Run::augment_args(clap::Command::new("run")))
+        .subcommand(RunArgs::augment_args(clap::Command::new("run")))
         .subcommand(command("workloads", "List the built-in workloads", WORKLOADS_EXAMPLES))
         .subcommand(daemon::grammar())
-        .subcommand(Simulate::augment_args(clap::Command::new("simulate")));
+        .subcommand(SimulateArgs::augment_args(clap::Command::new("simulate")));
     Recorded::augment_subcommands(live).subcommands(manual::grammar()).mut_subcommands(unused::hide)
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use sparktop_workloads::WORKLOADS;
 
     use super::*;

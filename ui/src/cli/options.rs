@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use sparktop::tools::FindingKind;
+use sparktop_model::finding::FindingKind;
 
 use super::values;
 
-#[derive(Args, Debug)]
+#[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Output")]
 pub struct Options {
     /// Time between frames, such as 100ms, 1.5s or 2m
@@ -38,6 +38,14 @@ pub struct Options {
     #[arg(long, global = true, value_name = "KIND", value_delimiter = ',', value_parser = kinds())]
     pub fail_on: Vec<Kinds>,
 
+    /// Read nothing of a program's memory, and so show no stacks or tasks
+    #[arg(long, global = true)]
+    pub no_stacks: bool,
+
+    /// Where perf events are forbidden, stop running threads for a moment to read their stacks
+    #[arg(long, global = true)]
+    pub allow_pause: bool,
+
     /// Replace the file to be written if it exists
     #[arg(long, global = true)]
     pub overwrite: bool,
@@ -51,15 +59,15 @@ pub struct Options {
 }
 
 /// One kind, or with `None` any.
-type Kinds = Option<FindingKind>;
+pub type Kinds = Option<FindingKind>;
 
-fn kinds() -> impl TypedValueParser<Value = Kinds> {
+pub(super) fn kinds() -> impl TypedValueParser<Value = Kinds> {
     let words = FindingKind::ALL.iter().map(|kind| kind.word()).chain(["any"]);
     PossibleValuesParser::new(words)
         .map(|word| FindingKind::ALL.iter().copied().find(|it| it.word() == word))
 }
 
-#[derive(Args, Debug, Default)]
+#[derive(Args, Clone, Debug, Default)]
 pub struct LookOptions {
     /// Use ASCII only [default: when the locale is not UTF-8]
     #[arg(long, global = true)]

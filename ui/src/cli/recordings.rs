@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
-use sparktop::tools::recording::{Moment, Period};
+use sparktop_tools::sources::recording::{Moment, Period};
 
-use super::Diff;
-use crate::replay::SPEEDS;
+use super::DiffArgs;
+use super::options::{Kinds, kinds};
+use crate::control::SPEEDS;
 
 #[derive(Debug, Subcommand)]
 pub enum Recorded {
@@ -31,17 +32,19 @@ pub enum Recorded {
     )]
     Report(Recording),
 
-    Diff(Box<Diff>),
+    Diff(Box<DiffArgs>),
 
     /// Convert a recording, a trace or a program's history for other tools
-    #[command(after_help = "Example:\n  sparktop export run.jsonl.zst --to csv -o run.csv")]
+    #[command(
+        after_help = "Examples:\n  sparktop export run.jsonl.zst --to html -o run.html\n  sparktop export run.jsonl.zst --to csv -o run.csv"
+    )]
     Export {
         #[command(flatten)]
         recording: Recording,
 
         /// The form to write
         #[arg(long, value_name = "FORM")]
-        to: Target,
+        to: ExportFormat,
 
         /// The file to write, or - for stdout
         #[arg(short, long, value_name = "OUT", default_value = "-")]
@@ -56,6 +59,20 @@ pub enum Recorded {
     #[command(mut_arg("until", |until| until.alias("to")))]
     #[command(after_help = "Example:\n  sparktop history api --from yesterday")]
     History(Stored),
+
+    /// Search the daemon's history for what went wrong, in all programs
+    #[command(mut_arg("until", |until| until.alias("to")))]
+    #[command(
+        after_help = "Examples:\n  sparktop findings --from 'yesterday 18:00'\n  sparktop findings api --kind deadlock,hog"
+    )]
+    Findings {
+        #[command(flatten)]
+        stored: Stored,
+
+        /// List only those of this kind; give several
+        #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kinds())]
+        kind: Vec<Kinds>,
+    },
 }
 
 #[derive(Args, Clone, Debug)]
@@ -108,13 +125,19 @@ impl When {
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum Target {
+pub enum ExportFormat {
     /// A row for each processor of each frame
     Csv,
     /// Chrome's JSON trace format, for ui.perfetto.dev
     Perfetto,
     /// GranSim's profile, of a trace or a GHC eventlog
     Gr,
+    /// One page with the verdict, graphs and a flame graph, for a browser
+    Html,
+    /// Time on and off the CPU by stack, for `go tool pprof`
+    Pprof,
+    /// The same as folded stacks, for inferno and other flame graphs
+    Folded,
 }
 
 fn speed(text: &str) -> Result<f64, String> {

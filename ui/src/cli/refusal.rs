@@ -36,6 +36,15 @@ pub(super) fn explain(error: &clap::Error, mut grammar: Command, arguments: &[Os
             let name = context(ContextKind::InvalidSubcommand);
             format!("unknown {noun} `{name}`; choose one of {subcommands}")
         }
+        ErrorKind::UnknownArgument
+            if command.get_name() == grammar.get_name() && !argument.starts_with('-') =>
+        {
+            let words = arguments.iter().skip(1).map(|it| it.to_string_lossy());
+            return unknown_word(
+                &words.take_while(|it| *it != argument).last().unwrap_or(argument.as_str().into()),
+                command,
+            );
+        }
         ErrorKind::MissingSubcommand => {
             format!("`{}` needs a {noun}; choose one of {subcommands}", command.get_name())
         }
@@ -52,6 +61,14 @@ pub(super) fn explain(error: &clap::Error, mut grammar: Command, arguments: &[Os
             format!("{}; see --help", first_line.trim_start_matches("error: "))
         }
     })
+}
+
+/// For a first word that is neither a command nor a program.
+pub(super) fn unknown_word(word: &str, grammar: &Command) -> Error {
+    let commands = list(grammar.get_subcommands().map(|it| it.get_name().to_owned()));
+    Error::Usage(format!(
+        "unknown command `{word}`; choose one of {commands}, or name a running process"
+    ))
 }
 
 fn list(items: impl Iterator<Item = String>) -> String {

@@ -2,12 +2,9 @@
 
 use std::time::Duration;
 
-use bytesize::ByteSize;
 use clap::Args;
-use sparktop::tools::store::Limits;
-
-/// Room for a few segments.
-const LEAST_SIZE: ByteSize = ByteSize::kib(64);
+use sparktop_model::units::{SIZE_LIMITS, parse_size_limit};
+use sparktop_tools::daemon::store::Limits;
 
 #[derive(Args, Clone, Debug)]
 pub struct Retention {
@@ -35,9 +32,7 @@ fn age(text: &str) -> Result<Duration, String> {
 }
 
 fn size(text: &str) -> Result<u64, String> {
-    let size = text.parse::<ByteSize>().ok().filter(|&size| size >= LEAST_SIZE);
-    size.map(|size| size.as_u64())
-        .ok_or_else(|| "a size of at least 64KiB, such as 500MB or 2GiB".to_owned())
+    parse_size_limit(text).ok_or_else(|| SIZE_LIMITS.to_owned())
 }
 
 #[cfg(test)]

@@ -1,20 +1,19 @@
 //! The shared options that a command has no use for. They are left out of its help, and refused.
 
-use std::str::SplitWhitespace;
-
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, Command};
 
 use super::Options;
 use crate::error::Error;
 
-fn by(command: &str) -> SplitWhitespace<'static> {
+fn by(command: &str) -> impl Iterator<Item = &'static str> + use<> {
     let ids = match command {
         "attach" => "trace",
+        "why" => "interval trace no_mouse",
         "replay" => "record trace overwrite",
         "simulate" => "interval duration fail_on no_mouse",
         "export" => "interval duration format record trace fail_on no_mouse",
-        "report" | "diff" => "interval duration record trace overwrite no_mouse",
+        "report" | "diff" | "findings" => "interval duration record trace overwrite no_mouse",
         "list" | "workloads" | "history" => {
             "interval duration record trace fail_on overwrite no_mouse"
         }
@@ -24,7 +23,12 @@ fn by(command: &str) -> SplitWhitespace<'static> {
         }
         _ => "",
     };
-    ids.split_whitespace()
+    let of_stacks = match command {
+        "" | "attach" | "run" | "watch" | "why" => "",
+        "daemon" => "allow_pause",
+        _ => "no_stacks allow_pause",
+    };
+    ids.split_whitespace().chain(of_stacks.split_whitespace())
 }
 
 /// A copy of a shared option. In a command it takes the place of the original.
@@ -39,7 +43,8 @@ pub(super) fn hide(command: Command) -> Command {
 }
 
 pub(super) fn refuse(matches: &ArgMatches) -> Result<(), Error> {
-    let command = matches.subcommand_name().unwrap_or_default();
+    let bare = if matches.contains_id("process") { "attach" } else { "" };
+    let command = matches.subcommand_name().unwrap_or(bare);
     match by(command).find(|id| matches.value_source(id) == Some(ValueSource::CommandLine)) {
         Some(id) => {
             Err(Error::Usage(format!("`{command}` has no use for --{}", id.replace('_', "-"))))

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use sparktop::tools::TALLY_INTERVALS;
+use sparktop::internal::TALLY_INTERVALS;
 
 const DURATIONS: RangeInclusive<Duration> =
     Duration::from_millis(1)..=Duration::from_hours(365 * 24);

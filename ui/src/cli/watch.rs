@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 
 use clap::{Arg, ArgMatches, Command};
-use sparktop::tools::MAX_PROCESSORS;
-use sparktop_workloads::{Plan, WORKLOADS, Workload, find};
+use sparktop::internal::MAX_PROCESSORS;
+use sparktop_workloads::{WORKLOADS, Workload, WorkloadPlan, find};
 
 use super::values::whole_number;
 
@@ -17,21 +17,21 @@ Examples:
 
 /// A workload to run, and how.
 #[derive(Debug)]
-pub struct Watch {
-    pub plan: Plan,
+pub struct WatchArgs {
+    pub plan: WorkloadPlan,
     pub processors: Option<usize>,
 }
 
-impl Watch {
+impl WatchArgs {
     pub fn with_defaults(workload: &'static Workload) -> Self {
-        Self { plan: Plan::new(workload, None), processors: None }
+        Self { plan: WorkloadPlan::new(workload, None), processors: None }
     }
 
     pub(super) fn from_matches(matches: &ArgMatches) -> Self {
         let (name, matches) = matches.subcommand().expect("the grammar requires a workload");
         let workload = find(name).expect("the grammar is made from the catalogue");
         let number = |name| matches.get_one::<u64>(name).copied();
-        let mut plan = Plan::new(workload, number("rounds"));
+        let mut plan = WorkloadPlan::new(workload, number("rounds"));
         for setting in workload.settings {
             plan.set(setting.name, number(setting.name).unwrap_or(setting.default));
         }

@@ -5,28 +5,28 @@ use std::sync::Arc;
 
 use crossbeam_channel::{after, never, select_biased};
 use signal_hook::consts::SIGXFSZ;
-use sparktop::tools::store::Store;
-use sparktop::tools::units::printable;
-use sparktop::tools::{Daemon, LazyStore, OsSampler};
+use sparktop_model::units::printable;
+use sparktop_tools::daemon::{Daemon, LazyStore};
 
+use super::attach::open_process;
 use crate::cli::{self, Options};
-use crate::console::{Console, Event, TerminalEvent, stop_until_continued};
+use crate::console::{Console, ConsoleEvent, TerminalEvent, stop_until_continued};
 use crate::error::Error;
 
-pub fn run(chosen: &cli::Daemon, options: &Options, console: &Console) -> Result<(), Error> {
+pub fn run(chosen: &cli::DaemonArgs, options: &Options, console: &Console) -> Result<(), Error> {
     // A limit on the size of files is then a failed write, like a full disk.
     signal_hook::flag::register(SIGXFSZ, Arc::default())
         .map_err(Error::cannot("handle signals"))?;
-    let processes: Result<Vec<_>, _> = chosen.pid.iter().copied().map(OsSampler::open).collect();
-    let processes = processes.map_err(|error| Error::Failed(error.to_string()))?;
-    let dir = chosen.store.clone().unwrap_or_else(Store::default_dir);
+    let processes =
+        chosen.pid.iter().map(|&pid| open_process(pid, options)).collect::<Result<Vec<_>, _>>()?;
+    let dir = chosen.store.clone().unwrap_or_else(sparktop_tools::daemon::store::default_dir);
     let history = LazyStore::open(dir.clone(), chosen.retention.limits())
         .map_err(|error| Error::Failed(error.to_string()))?;
     let cannot_listen =
         |error| Error::Failed(format!("cannot listen on {}: {error}", chosen.listen));
     let listener = TcpListener::bind(chosen.listen).map_err(cannot_listen)?;
     let address = listener.local_addr().map_err(cannot_listen)?;
-    let daemon = Daemon::start(listener, history, options.interval)
+    let daemon = Daemon::start(listener, history, options.interval, !options.no_stacks)
         .and_then(|daemon| {
             processes.into_iter().try_for_each(|it| daemon.follow(it)).map(|()| daemon)
         })
@@ -46,15 +46,15 @@ fn attend(daemon: &Daemon, options: &Options, console: &Console) -> Result<(), E
     loop {
         select_biased! {
             recv(deadline) -> _ => return Ok(()),
-            recv(console.events()) -> event => match event.unwrap_or(Event::Quit) {
-                Event::Quit => {
-                    console.hurry();
+            recv(console.events()) -> event => match event.unwrap_or(ConsoleEvent::Quit) {
+                ConsoleEvent::Quit => {
+                    console.stop_waiting_for_readers();
                     return Ok(());
                 }
-                Event::Dump => console.dump(daemon.dump()),
-                Event::Failed(error) => return Err(error),
-                Event::Terminal(TerminalEvent::Suspend) => stop_until_continued(),
-                Event::Terminal(_) => {}
+                ConsoleEvent::Dump => console.dump(daemon.dump()),
+                ConsoleEvent::Failed(error) => return Err(error),
+                ConsoleEvent::Terminal(TerminalEvent::Suspend) => stop_until_continued(),
+                ConsoleEvent::Terminal(_) => {}
             },
             recv(daemon.notes()) -> note => log(note.ok(), daemon, console),
         }

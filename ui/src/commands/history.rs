@@ -1,19 +1,17 @@
 //! `history`: what the daemon has stored.
 
 use serde_json::json;
-use sparktop::tools::recording::Zone;
-use sparktop::tools::store::{History, HistoryError, Run};
-use sparktop::tools::units::{self, or_absent, printable};
+use sparktop_model::units;
+use sparktop_model::units::{or_absent, printable};
+use sparktop_tools::daemon::store::{History, HistoryError, StoredRun};
+use sparktop_tools::sources::recording::Zone;
 
 use crate::cli::{Format, Stored};
 use crate::console::{Console, progress, unless_stopped};
 use crate::error::Error;
 
 pub fn run(mut stored: Stored, format: Option<Format>, console: &Console) -> Result<(), Error> {
-    if stored.store.is_none() {
-        let folder = stored.program.take_if(|word| History::open(word.as_ref()).is_ok());
-        stored.store = folder.map(Into::into);
-    }
+    take_folder_for_store(&mut stored);
     let (dir, period) = (stored.store.unwrap_or_else(History::default_dir), stored.when.period());
     let range = period.in_store().map_err(HistoryError::from)?;
     let nothing = match (&stored.program, period.is_bounded()) {
@@ -44,12 +42,20 @@ pub fn run(mut stored: Stored, format: Option<Format>, console: &Console) -> Res
     Ok(())
 }
 
+/// A store's folder may stand in the place of a program.
+pub(super) fn take_folder_for_store(stored: &mut Stored) {
+    if stored.store.is_none() {
+        let folder = stored.program.take_if(|word| History::open(word.as_ref()).is_ok());
+        stored.store = folder.map(Into::into);
+    }
+}
+
 /// The name comes last, because it may hold spaces.
 fn row([first, latest, ended, size, pid, id, name]: [String; 7]) -> String {
     format!("{first:<26}  {latest:<26}  {ended:<5}  {size:>7}  {pid:>7}  {id:<16}  {name}")
 }
 
-fn cells(run: &Run, zone: &Zone) -> [String; 7] {
+fn cells(run: &StoredRun, zone: &Zone) -> [String; 7] {
     [
         zone.time(run.first_unix_ms),
         zone.time(run.latest_unix_ms),
@@ -61,7 +67,7 @@ fn cells(run: &Run, zone: &Zone) -> [String; 7] {
     ]
 }
 
-fn as_json(run: &Run, zone: &Zone) -> String {
+fn as_json(run: &StoredRun, zone: &Zone) -> String {
     json!({
         "id": run.source.id,
         "name": run.source.name,

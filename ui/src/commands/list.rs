@@ -1,8 +1,10 @@
 //! `list`: the programs that publish.
 
 use serde_json::json;
-use sparktop::tools::units::{self, or_absent, printable};
-use sparktop::tools::{Gauge, Program, Survey};
+use sparktop_model::catalogue::Gauge;
+use sparktop_model::units;
+use sparktop_model::units::{or_absent, printable};
+use sparktop_tools::sources::socket::{Program, Survey};
 
 use crate::cli::Format;
 use crate::console::Console;
@@ -40,7 +42,7 @@ fn cells(program: &Program) -> [String; 7] {
     [
         or_absent(program.pid, |pid| pid.to_string()),
         or_absent(program.id(), printable),
-        or_absent(frame, |frame| printable(&frame.source.runtime)),
+        or_absent(frame, |frame| printable(frame.source.runtime.name())),
         or_absent(frame, |frame| frame.processors.len().to_string()),
         or_absent(frame.and_then(|frame| frame.gauges.get(Gauge::TasksAlive)), units::count),
         or_absent(frame, |frame| units::time(frame.elapsed_ns)),

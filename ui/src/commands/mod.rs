@@ -4,25 +4,28 @@ mod attach;
 mod daemon;
 mod diff;
 mod export;
+mod findings;
 mod history;
 mod list;
 mod numbered;
-mod pick;
 mod replay;
 mod report;
 mod simulate;
+mod top;
+mod why;
 mod workloads;
 
 use self::export::Export;
-use crate::cli::{Command, Options, Recorded, Watch};
+use crate::cli::{Command, Options, Recorded, WatchArgs};
 use crate::console::Console;
 use crate::error::Error;
 use crate::input::Input;
-use crate::source::{Launched, RunningWorkload};
+use crate::launch::Launched;
+use crate::source::RunningWorkload;
 use crate::{output, session};
 
 pub fn run(command: Command, options: &Options, console: &Console) -> Result<(), Error> {
-    sparktop::tools::check_environment()?;
+    sparktop::internal::check_environment()?;
     match command {
         Command::Recorded(command) => read(command, options, console)?,
         Command::Daemon(chosen) => daemon::run(&chosen, options, console)?,
@@ -31,6 +34,7 @@ pub fn run(command: Command, options: &Options, console: &Console) -> Result<(),
         Command::Workloads => workloads::list(options.format, console),
         Command::List { verbose } => list::run(options.format, verbose, console),
         Command::Attach { target } => attach::run(&target, options, console)?,
+        Command::Why(chosen) => why::run(chosen, options, console)?,
         Command::Run(run) => {
             let format = output::choose_format(options.format)?;
             let start = || Launched::start(&run, format, options, console);
@@ -40,7 +44,7 @@ pub fn run(command: Command, options: &Options, console: &Console) -> Result<(),
             let output = output::open(output::choose_format(options.format)?, options, console)?;
             watch(chosen, output, options, console)?;
         }
-        Command::Pick => pick::run(options, console)?,
+        Command::Top { interval } => top::run(interval, options, console)?,
     }
     Ok(())
 }
@@ -56,12 +60,13 @@ fn read(command: Recorded, options: &Options, console: &Console) -> Result<(), E
             let (input, overwrite) = (Input::named(recording)?, options.overwrite);
             Export { input, path, overwrite, per_processor }.run(to, console)
         }
+        Recorded::Findings { stored, kind } => findings::run(stored, &kind, options, console),
         Recorded::History(stored) => history::run(stored, options.format, console),
     }
 }
 
 fn watch(
-    Watch { plan, processors }: Watch,
+    WatchArgs { plan, processors }: WatchArgs,
     output: Box<dyn output::Output + '_>,
     options: &Options,
     console: &Console,

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::error::Error;
-use crate::files;
+use crate::files::{self, NewFile};
 
 pub struct NumberedFiles(Vec<PathBuf>);
 
@@ -28,19 +28,26 @@ impl NumberedFiles {
     }
 
     /// Makes none if one is in the way.
-    pub fn create(&self, overwrite: bool) -> Result<(), Error> {
-        let existing = self.0.iter().find(|path| path.symlink_metadata().is_ok());
-        existing
-            .into_iter()
-            .chain(&self.0)
-            .try_for_each(|it| files::create(it, overwrite).map(drop))
+    pub fn create(self, overwrite: bool) -> Result<NumberedDrafts, Error> {
+        let create = |path: PathBuf| Ok((NewFile::create(&path, overwrite)?.0, path));
+        self.0.into_iter().map(create).collect::<Result<_, _>>().map(NumberedDrafts)
     }
+}
 
+pub struct NumberedDrafts(Vec<(NewFile, PathBuf)>);
+
+impl NumberedDrafts {
     /// An error names the file.
     pub fn append(&self, number: u16, bytes: &[u8]) -> io::Result<()> {
-        let path = &self.0[usize::from(number)];
-        let file = File::options().append(true).open(path);
+        let (new, path) = &self.0[usize::from(number)];
+        let file = File::options().append(true).open(new.draft().unwrap_or(path));
         file.and_then(|mut file| file.write_all(bytes))
             .map_err(|error| io::Error::other(files::cannot_write(path, &error)))
+    }
+
+    pub fn keep(self) -> Result<(), Error> {
+        self.0.into_iter().try_for_each(|(new, path)| {
+            new.keep().map_err(|error| files::cannot_write(&path, &error))
+        })
     }
 }

@@ -1,15 +1,15 @@
 //! `replay`: a recording played back, and then its summary.
 
-use sparktop::tools::recording::Track;
+use sparktop_tools::sources::recording::Track;
 
 use super::report::summary;
 use crate::cli::{Format, Options};
 use crate::console::{Console, Screen, unless_stopped};
 use crate::error::Error;
+use crate::fail_on::FailOn;
 use crate::input::Input;
-use crate::output::{self, Json, Output, Text, Tui};
+use crate::output::{self, JsonOutput, Output, TextOutput, Tui};
 use crate::replay;
-use crate::verdict::Verdict;
 
 pub fn run(
     input: &Input,
@@ -31,15 +31,17 @@ pub fn run(
             tui.leave();
             played
         }
-        Format::Text => replay::print(track, Text::new(console, zone), speed, duration, console),
-        Format::Json => replay::print(track, Json(console), speed, duration, console),
+        Format::Text => {
+            replay::print(track, TextOutput::new(console, zone), speed, duration, console)
+        }
+        Format::Json => replay::print(track, JsonOutput::new(console), speed, duration, console),
     }?;
     console.settle();
     let mut frame = played.summed_up();
     input.date_findings(&mut frame);
     console.report(summary(&frame, zone));
     played.notes.iter().for_each(|note| console.report(input.warning(note)));
-    let mut verdict = Verdict::new(&options.fail_on);
+    let mut verdict = FailOn::new(&options.fail_on);
     verdict.weigh(&played.of_earlier_runs);
     verdict.weigh(&frame.findings);
     verdict.outcome()

@@ -1,20 +1,20 @@
 //! `simulate`: reads a trace's graph, predicts, and saves a run if asked to.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Seek};
+use std::io::{BufWriter, Seek};
 use std::path::{Path, PathBuf};
 
-use sparktop::tools::recording::{Reader, Writer};
-use sparktop::tools::sim::{Graph, Machine, Prediction, SaveError, save};
+use sparktop_tools::sim::{Graph, Machine, Prediction, SaveError, save};
+use sparktop_tools::sources::recording::{Reader, Writer};
 
-use crate::cli::{Format, Options, Simulate};
+use crate::cli::{Format, Options, SimulateArgs};
 use crate::console::{Console, progress, unless_stopped};
 use crate::error::Error;
-use crate::files;
+use crate::files::{self, NewFile};
 use crate::input::Input;
 use crate::output::prediction;
 
-pub fn run(chosen: Simulate, options: &Options, console: &Console) -> Result<(), Error> {
+pub fn run(chosen: SimulateArgs, options: &Options, console: &Console) -> Result<(), Error> {
     let (model, input, has_statistics) =
         (chosen.model()?, Input::file(chosen.file.clone()), chosen.stats);
     let saving = Saving {
@@ -66,7 +66,7 @@ impl Saving {
             }
             input.refuse_as_output(path)?;
             if path.exists() && !self.overwrite {
-                files::create(path, false)?;
+                NewFile::create(path, false)?;
             }
         }
         Ok(())
@@ -74,24 +74,25 @@ impl Saving {
 
     /// The recording is made from the trace, so that the two agree.
     fn save(&self, graph: &Graph, machine: &Machine, processors: u32) -> Result<(), Error> {
-        let write = |path: &Path, open: &dyn Fn() -> io::Result<File>| {
-            let saved = save(graph, machine, processors, || open().map(BufWriter::new));
+        let write = |path: &Path, file: &File| {
+            let saved = save(graph, machine, processors, BufWriter::new(file));
             saved.map_err(|error| match error {
                 SaveError::Io(error) => files::cannot_write(path, &error),
                 _ => Error::Failed(format!("cannot save the run: {error}")),
             })
         };
         if let Some(path) = &self.trace {
-            write(path, &|| {
-                if self.overwrite { File::create(path) } else { File::create_new(path) }
-            })?;
+            let (new, file) = NewFile::create(path, self.overwrite)?;
+            write(path, &file)?;
+            new.keep().map_err(|error| files::cannot_write(path, &error))?;
         }
         let Some(path) = &self.record else { return Ok(()) };
         let mut trace = tempfile::tempfile().map_err(Error::cannot("make a temporary file"))?;
-        write(path, &|| trace.try_clone())?;
+        write(path, &trace)?;
         trace.rewind().map_err(Error::cannot("read a temporary file"))?;
-        let file = files::create(path, self.overwrite)?;
+        let (new, file) = NewFile::create(path, self.overwrite)?;
         record(trace, file, files::wants_compression(path))
+            .and_then(|()| Ok(new.keep()?))
             .map_err(|error| files::cannot_write(path, &error))
     }
 }

@@ -11,7 +11,7 @@ use super::spawn;
 use crate::error::Error;
 
 #[derive(Debug)]
-pub enum Event {
+pub enum ConsoleEvent {
     /// A signal to end, or the reader or terminal has gone.
     Quit,
     Dump,
@@ -27,7 +27,7 @@ pub enum TerminalEvent {
     Continued,
 }
 
-pub(super) fn forward_input(events: Sender<Event>) -> Result<(), Error> {
+pub(super) fn forward_input(events: Sender<ConsoleEvent>) -> Result<(), Error> {
     spawn("input", move || {
         while let Ok(event) = input::read() {
             let matters = match &event {
@@ -36,10 +36,10 @@ pub(super) fn forward_input(events: Sender<Event>) -> Result<(), Error> {
                 _ => false,
             };
             if matters {
-                let _ = events.send(Event::Terminal(TerminalEvent::Input(event)));
+                let _ = events.send(ConsoleEvent::Terminal(TerminalEvent::Input(event)));
             }
         }
-        let _ = events.send(Event::Quit);
+        let _ = events.send(ConsoleEvent::Quit);
     })
     .map(drop)
 }

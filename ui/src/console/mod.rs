@@ -1,9 +1,9 @@
 //! The process's ties to the outside: signals, stdout, stderr and the terminal.
 //!
-//! Whatever can block does so on a thread of its own, and reports on one channel of [`Event`]s.
+//! Whatever can block does so on a thread of its own, and reports on one channel of [`ConsoleEvent`]s.
 
-mod errand;
 mod events;
+mod interruptible;
 mod modes;
 pub mod progress;
 mod screen;
@@ -21,8 +21,8 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, select, unbounded};
-pub use errand::unless_stopped;
-pub use events::{Event, TerminalEvent};
+pub use events::{ConsoleEvent, TerminalEvent};
+pub use interruptible::unless_stopped;
 use rustix::io::Errno;
 use rustix::stdio;
 pub use screen::Screen;
@@ -38,14 +38,14 @@ const GRACE: Duration = Duration::from_secs(2);
 
 pub struct Console {
     pub look: Look,
-    sender: Sender<Event>,
-    events: Receiver<Event>,
+    sender: Sender<ConsoleEvent>,
+    events: Receiver<ConsoleEvent>,
     stdout: Spool,
     stderr: Spool,
     signals: Signals,
     /// Whether stdout belongs to a program that we started.
     stdout_given_up: Arc<AtomicBool>,
-    hurried: Cell<bool>,
+    is_impatient: Cell<bool>,
 }
 
 impl Console {
@@ -58,7 +58,7 @@ impl Console {
             let (sender, given_up) = (sender.clone(), Arc::clone(&stdout_given_up));
             move || {
                 if !given_up.load(SeqCst) {
-                    let _ = sender.send(Event::Quit);
+                    let _ = sender.send(ConsoleEvent::Quit);
                 }
             }
         })?;
@@ -67,9 +67,9 @@ impl Console {
             move |errno| {
                 let _ = sender.send(match errno {
                     // The reader or the terminal has gone, which is a way of saying "enough".
-                    Errno::PIPE | Errno::CONNRESET => Event::Quit,
-                    Errno::IO if modes::is_terminal_gone() => Event::Quit,
-                    _ => Event::Failed(Error::cannot("write to stdout")(errno.into())),
+                    Errno::PIPE | Errno::CONNRESET => ConsoleEvent::Quit,
+                    Errno::IO if modes::is_terminal_gone() => ConsoleEvent::Quit,
+                    _ => ConsoleEvent::Failed(Error::cannot("write to stdout")(errno.into())),
                 });
             }
         })?;
@@ -83,11 +83,11 @@ impl Console {
             stderr,
             signals,
             stdout_given_up,
-            hurried: Cell::new(false),
+            is_impatient: Cell::new(false),
         })
     }
 
-    pub fn events(&self) -> &Receiver<Event> {
+    pub fn events(&self) -> &Receiver<ConsoleEvent> {
         &self.events
     }
 
@@ -113,7 +113,7 @@ impl Console {
         self.data().send(line + "\n");
     }
 
-    /// Waits until this is on stdout, even in a hurry, unless the reader stalls altogether.
+    /// Waits until this is on stdout, even after a signal to end, unless the reader stalls altogether.
     pub fn print_whole(&self, bytes: &[u8]) {
         let mut is_moving = true;
         for chunk in bytes.chunks(4096) {
@@ -151,8 +151,8 @@ impl Console {
     }
 
     /// The user wants to leave, so [`Self::close`] does not wait for slow readers.
-    pub fn hurry(&self) {
-        self.hurried.set(true);
+    pub fn stop_waiting_for_readers(&self) {
+        self.is_impatient.set(true);
     }
 
     /// Writes out what is queued, reports a failure, and gives the exit status.
@@ -171,24 +171,29 @@ impl Console {
         failure.map_or(ExitCode::SUCCESS, |error| error.status())
     }
 
-    /// Waits for as long as the reader takes, unless the user is in a hurry.
+    /// Waits for as long as the reader takes, unless a signal asks us to end.
     fn wait_for(&self, spool: &Spool) -> Option<Error> {
         let drained = spool.drained();
-        while !self.hurried.get() {
+        while !self.is_impatient.get() {
             // A spool reports its failure before it counts as drained.
             let event = select! {
                 recv(self.events) -> event => event.ok(),
                 recv(drained) -> _ => Some(self.events.try_recv().ok()?),
             };
             match event {
-                Some(Event::Quit) | None => self.hurry(),
-                Some(Event::Failed(error)) => return Some(error),
-                Some(Event::Terminal(TerminalEvent::Suspend)) => stop_until_continued(),
+                Some(ConsoleEvent::Quit) | None => self.stop_waiting_for_readers(),
+                Some(ConsoleEvent::Failed(error)) => return Some(error),
+                Some(ConsoleEvent::Terminal(TerminalEvent::Suspend)) => stop_until_continued(),
                 Some(_) => {}
             }
         }
         None
     }
+}
+
+/// What takes a terminal off the dashboard's screen, if stderr is one.
+pub fn leave_sequence() -> &'static str {
+    if std::io::IsTerminal::is_terminal(&std::io::stderr()) { modes::LEAVE } else { "" }
 }
 
 /// Starts a named thread. One that the system refuses is an error, not a panic.

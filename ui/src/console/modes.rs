@@ -9,7 +9,7 @@ use crossterm::terminal::{disable_raw_mode, is_raw_mode_enabled};
 use rustix::io::Errno;
 use rustix::{process, stdio, termios};
 
-use super::events::Event;
+use super::events::ConsoleEvent;
 use super::spool::write_all;
 use crate::error::Error;
 
@@ -33,7 +33,7 @@ pub(super) fn write_unless_panicked(bytes: &[u8]) -> rustix::io::Result<()> {
 }
 
 /// A panic on any thread restores the terminal, prints its message, and ends the session.
-pub(super) fn restore_on_panic(events: Sender<Event>) {
+pub(super) fn restore_on_panic(events: Sender<ConsoleEvent>) {
     let print_message = panic::take_hook();
     panic::set_hook(Box::new(move |info| {
         if !PANICKED.swap(true, SeqCst) && is_raw_mode_enabled().unwrap_or(false) {
@@ -42,7 +42,7 @@ pub(super) fn restore_on_panic(events: Sender<Event>) {
             let _ = disable_raw_mode();
         }
         print_message(info);
-        let _ = events.send(Event::Failed(Error::Failed("stopped by a panic".to_owned())));
+        let _ = events.send(ConsoleEvent::Failed(Error::Failed("stopped by a panic".to_owned())));
     }));
 }
 

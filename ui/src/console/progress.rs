@@ -4,13 +4,13 @@
 //! the one that waits for it keeps a [`Display`].
 
 use std::io::{self, IsTerminal};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, fmt};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle, TermLike};
+use parking_lot::Mutex;
 use rustix::{process, stdio, termios};
-use sparktop::tools::units::printable;
+use sparktop_model::units::printable;
 
 use super::spool::Spool;
 use super::{Console, GRACE};
@@ -20,25 +20,22 @@ const PATIENCE: Duration = Duration::from_millis(500);
 pub const TICK: Duration = Duration::from_millis(100);
 const STEPS: u64 = 1000;
 
-static PHASE: Mutex<Option<Phase>> = Mutex::new(None);
+static PHASE: Mutex<Option<ProgressPhase>> = Mutex::new(None);
 
-struct Phase {
+struct ProgressPhase {
     doing: String,
     share_done: Box<dyn Fn() -> Option<f64> + Send>,
 }
 
-fn phase() -> MutexGuard<'static, Option<Phase>> {
-    PHASE.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Names the work from here on. Where `share_done` gives nothing, there is a spinner and no bar.
 pub fn begin(doing: &str, share_done: impl Fn() -> Option<f64> + Send + 'static) {
-    *phase() = Some(Phase { doing: printable(doing), share_done: Box::new(share_done) });
+    *PHASE.lock() =
+        Some(ProgressPhase { doing: printable(doing), share_done: Box::new(share_done) });
 }
 
 /// There is nothing to show until the next phase begins.
 pub fn end() {
-    *phase() = None;
+    *PHASE.lock() = None;
 }
 
 /// The line is gone once this is dropped.
@@ -59,10 +56,10 @@ impl<'a> Display<'a> {
         if self.started.elapsed() < PATIENCE || !is_watched() || stderr.is_backed_up() {
             return;
         }
-        let now = phase().as_ref().map(|it| (it.doing.clone(), (it.share_done)()));
+        let now = PHASE.lock().as_ref().map(|it| (it.doing.clone(), (it.share_done)()));
         let Some((doing, share_done)) = now else { return self.clear() };
         let bar = self.bar.get_or_insert_with(|| {
-            let line = Line { stderr: stderr.clone(), pending: Mutex::default() };
+            let line = ProgressLine { stderr: stderr.clone(), pending: Mutex::default() };
             let target = ProgressDrawTarget::term_like(Box::new(line));
             ProgressBar::with_draw_target(Some(STEPS), target).with_elapsed(self.started.elapsed())
         });
@@ -100,25 +97,19 @@ fn is_watched() -> bool {
 }
 
 /// One line of the terminal. It is written through the spool, so a frozen one holds up no signal.
-struct Line {
+struct ProgressLine {
     stderr: Spool,
     pending: Mutex<String>,
 }
 
-impl Line {
-    fn pending(&self) -> MutexGuard<'_, String> {
-        self.pending.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl fmt::Debug for Line {
+impl fmt::Debug for ProgressLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Line")
     }
 }
 
 /// With a height of one, the cursor is never asked to move.
-impl TermLike for Line {
+impl TermLike for ProgressLine {
     /// It leaves room for the `^C` that the terminal echoes, which would otherwise begin a new line.
     fn width(&self) -> u16 {
         let columns = termios::tcgetwinsize(stdio::stderr()).map_or(0, |size| size.ws_col);
@@ -150,7 +141,7 @@ impl TermLike for Line {
     }
 
     fn write_str(&self, text: &str) -> io::Result<()> {
-        self.pending().push_str(text);
+        self.pending.lock().push_str(text);
         Ok(())
     }
 
@@ -159,7 +150,7 @@ impl TermLike for Line {
     }
 
     fn flush(&self) -> io::Result<()> {
-        self.stderr.send(std::mem::take(&mut *self.pending()));
+        self.stderr.send(std::mem::take(&mut *self.pending.lock()));
         Ok(())
     }
 }

@@ -13,7 +13,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use rustix::{stdio, termios};
 
-use super::events::{self, Event, TerminalEvent};
+use super::events::{self, ConsoleEvent, TerminalEvent};
 use super::{Console, modes};
 use crate::error::Error;
 
@@ -53,7 +53,9 @@ impl<'a> Screen<'a> {
         screen.enter().map_err(Error::cannot("set up the terminal"))?;
         if io::stdin().is_terminal() {
             let sender = console.sender.clone();
-            events::watch_for_hangup(stdio::stdin(), move || drop(sender.send(Event::Quit)))?;
+            events::watch_for_hangup(stdio::stdin(), move || {
+                drop(sender.send(ConsoleEvent::Quit))
+            })?;
         }
         events::forward_input(console.sender.clone())?;
         Ok(screen)
@@ -108,6 +110,10 @@ impl<'a> Screen<'a> {
         }
         self.console.stdout.send(bytes);
         (self.shown, self.spare) = (Some(next), shown);
+    }
+
+    pub fn has_left(&self) -> bool {
+        self.presence == Presence::Off
     }
 
     /// Gives the terminal back as it was. Errors mean that it has gone, and are of no interest.

@@ -1,16 +1,18 @@
 //! Signals, which arrive as events unless they are meant for a program that we started.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use crossbeam_channel::Sender;
+use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, getpid};
 use signal_hook::consts::{
     SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGWINCH,
 };
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 use signal_hook::iterator::{Handle, SignalsInfo};
+use sparktop_inspect::proc::ProcFs;
 
-use super::events::{Event, TerminalEvent};
+use super::events::{ConsoleEvent, TerminalEvent};
 use super::spawn;
 use crate::error::Error;
 
@@ -36,12 +38,12 @@ pub struct Diversion(Recipient);
 
 impl Drop for Diversion {
     fn drop(&mut self) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        *self.0.lock() = None;
     }
 }
 
 impl Signals {
-    pub(super) fn forward_to(events: Sender<Event>) -> Result<Self, Error> {
+    pub(super) fn forward_to(events: Sender<ConsoleEvent>) -> Result<Self, Error> {
         let handled = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGTSTP, SIGCONT, SIGWINCH];
         // Under `nohup` the run is meant to outlive its terminal.
         let handled =
@@ -53,12 +55,12 @@ impl Signals {
         spawn("signals", move || {
             for info in &mut signals {
                 let _ = events.send(match info.si_signo {
-                    SIGUSR1 => Event::Dump,
-                    SIGTSTP => Event::Terminal(TerminalEvent::Suspend),
-                    SIGCONT => Event::Terminal(TerminalEvent::Continued),
-                    SIGWINCH => Event::Terminal(TerminalEvent::Resized),
+                    SIGUSR1 => ConsoleEvent::Dump,
+                    SIGTSTP => ConsoleEvent::Terminal(TerminalEvent::Suspend),
+                    SIGCONT => ConsoleEvent::Terminal(TerminalEvent::Continued),
+                    SIGWINCH => ConsoleEvent::Terminal(TerminalEvent::Resized),
                     number if divert(&recipient, number, info.si_code) => continue,
-                    _ => Event::Quit,
+                    _ => ConsoleEvent::Quit,
                 });
             }
         })?;
@@ -66,7 +68,7 @@ impl Signals {
     }
 
     pub(super) fn divert(&self, to: Box<dyn Fn(Signalled) + Send>) -> Result<Diversion, Error> {
-        *self.recipient.lock().unwrap_or_else(PoisonError::into_inner) = Some(to);
+        *self.recipient.lock() = Some(to);
         let diversion = Diversion(Arc::clone(&self.recipient));
         self.handle.add_signal(SIGUSR2).map_err(Error::cannot("handle signals"))?;
         // Where SIGCHLD is inherited as ignored, the kernel would discard the exit status.
@@ -78,19 +80,16 @@ impl Signals {
 
 fn divert(recipient: &Recipient, number: i32, code: i32) -> bool {
     let from_keyboard = code == SI_KERNEL && [SIGINT, SIGQUIT].contains(&number);
-    let recipient = recipient.lock().unwrap_or_else(PoisonError::into_inner);
+    let recipient = recipient.lock();
     let both = recipient.as_ref().zip(Signal::from_named_raw(number));
     both.map(|(recipient, signal)| recipient(Signalled { signal, from_keyboard })).is_some()
 }
 
 /// Only Linux tells this without `sigaction`. Elsewhere the answer is no.
 pub fn ignores(process: Pid, signal: i32) -> bool {
-    let folder = if process == getpid() { "self".to_owned() } else { process.to_string() };
-    let status = std::fs::read(format!("/proc/{folder}/status")).unwrap_or_default();
-    let status = String::from_utf8_lossy(&status);
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    let mask = mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok());
-    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
+    let proc = ProcFs::default();
+    if process == getpid() { proc.own() } else { proc.process(process.as_raw_pid().unsigned_abs()) }
+        .ignores(signal)
 }
 
 /// Does what SIGTSTP would have done had it not been caught.

@@ -5,7 +5,7 @@ use std::{env, thread};
 
 use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 
-use super::{Console, Event, Screen, modes};
+use super::{Console, ConsoleEvent, Screen, modes};
 use crate::cli::LookOptions;
 use crate::look::Look;
 
@@ -17,7 +17,7 @@ fn panic_under_a_screen() {
     console.stdout.drained().recv().unwrap_err();
     thread::spawn(|| panic!("the roof fell in")).join().unwrap_err();
     screen.draw(|buffer| buffer.set_string(0, 0, "latecomer", ratatui::style::Style::new()));
-    assert!(console.events().try_iter().any(|event| matches!(event, Event::Failed(_))));
+    assert!(console.events().try_iter().any(|event| matches!(event, ConsoleEvent::Failed(_))));
     // Only the hook may have restored the terminal.
     std::mem::forget(screen);
     console.settle();

@@ -3,9 +3,9 @@
 use crossterm::event::KeyCode::{self, *};
 use crossterm::event::{Event as Input, KeyEvent, KeyModifiers, MouseButton, MouseEventKind};
 
-use super::state::{Action, Edit, Motion, Setting};
+use super::state::{Action, Edit, Motion, SessionKind};
 use super::widgets::Targets;
-use crate::replay::Control;
+use crate::control::PlaybackControl;
 
 pub struct Binding {
     /// The keys as the help screen names them.
@@ -44,7 +44,7 @@ pub const BINDINGS: &[Binding] = &[
         label: "q  Ctrl-C",
         help: "Quit, and print the summary",
         hint: Some(("q", "quit")),
-        keys: &[(letter('q'), Action::Quit), (Key::Control('c'), Action::Quit)],
+        keys: &[(letter('q'), Action::Quit), (Key::Control('c'), Action::Interrupt)],
     },
     Binding {
         label: "?  F1",
@@ -53,8 +53,8 @@ pub const BINDINGS: &[Binding] = &[
         keys: &[(letter('?'), Action::Help), (Key::Plain(F(1)), Action::Help)],
     },
     Binding {
-        label: "1-8  Tab  Shift-Tab",
-        help: "A tab by number, the next, the previous",
+        label: "1-9 i  Tab Shift-Tab",
+        help: "A tab by its key, the next, the previous",
         hint: None,
         keys: &[(Key::Plain(Tab), Action::TurnTab(1)), (Key::Plain(BackTab), Action::TurnTab(-1))],
     },
@@ -150,13 +150,13 @@ pub const BINDINGS: &[Binding] = &[
     },
     Binding {
         label: "Enter",
-        help: "Accept",
+        help: "The stack of the selected row; accept",
         hint: None,
         keys: &[(Key::Plain(Enter), Action::Accept), (Key::Control('j'), Action::Accept)],
     },
     Binding {
         label: "Esc",
-        help: "Close a window, else clear the filter, else go live",
+        help: "Close a window, clear the filter, go live, or go back",
         hint: None,
         keys: &[(Key::Plain(Esc), Action::Back)],
     },
@@ -171,8 +171,8 @@ pub const REPLAY_BINDINGS: &[Binding] = &[
         help: "A twentieth of the recording back or forward",
         hint: Some(("<>", "seek")),
         keys: &[
-            (letter('>'), Action::Play(Control::Skip(5))),
-            (letter('<'), Action::Play(Control::Skip(-5))),
+            (letter('>'), Action::Play(PlaybackControl::Skip(5))),
+            (letter('<'), Action::Play(PlaybackControl::Skip(-5))),
         ],
     },
     Binding {
@@ -180,8 +180,8 @@ pub const REPLAY_BINDINGS: &[Binding] = &[
         help: "The start or the end of the recording",
         hint: None,
         keys: &[
-            (letter('0'), Action::Play(Control::Jump(0, 1))),
-            (letter('$'), Action::Play(Control::Jump(1, 1))),
+            (letter('0'), Action::Play(PlaybackControl::Jump(0, 1))),
+            (letter('$'), Action::Play(PlaybackControl::Jump(1, 1))),
         ],
     },
 ];
@@ -211,11 +211,11 @@ pub const THREAD_BINDINGS: &[Binding] = &[Binding {
 }];
 
 /// The bindings that work now, with the setting's own after the keys that step.
-pub fn bindings(setting: Setting) -> impl Iterator<Item = &'static Binding> {
+pub fn bindings(setting: SessionKind) -> impl Iterator<Item = &'static Binding> {
     let own = match setting {
-        Setting::Live => &[],
-        Setting::Run => RUN_BINDINGS,
-        Setting::Replay => REPLAY_BINDINGS,
+        SessionKind::Live => &[],
+        SessionKind::Run => RUN_BINDINGS,
+        SessionKind::Replay => REPLAY_BINDINGS,
     };
     BINDINGS.iter().flat_map(move |binding| {
         let follow = binding.first_action() == Some(Action::Seek(-1));
@@ -229,18 +229,30 @@ impl Binding {
     }
 
     /// Its word for the footer and its help, where the setting gives it another meaning.
-    pub fn meaning_in(&self, setting: Setting) -> Option<(&'static str, &'static str)> {
+    pub fn meaning_in(&self, setting: SessionKind) -> Option<(&'static str, &'static str)> {
         match (setting, self.first_action()?) {
-            (Setting::Run, Action::Quit) => {
-                Some(("quit", "End the program, and print the summary"))
+            (SessionKind::Run, Action::Quit) => {
+                Some(("quit", "End the program or wait for it; Ctrl-C ends it"))
             }
-            (Setting::Replay, Action::Pause) => {
+            (SessionKind::Replay, Action::Pause) => {
                 Some(("play/pause", "Pause or play; at the end, play again"))
             }
-            (Setting::Replay, Action::Seek(-1)) => Some(("step", self.help)),
-            (Setting::Replay, Action::Plus) => Some(("speed", "Play faster or slower")),
+            (SessionKind::Replay, Action::Seek(-1)) => Some(("step", self.help)),
+            (SessionKind::Replay, Action::Accept) => {
+                Some(("go", "Go to a finding; the stack of the selected row"))
+            }
+            (SessionKind::Replay, Action::Plus) => Some(("speed", "Play faster or slower")),
             _ => None,
         }
+    }
+}
+
+/// The answers to the question that `q` asks of a program at work.
+pub fn answer(input: &Input) -> Option<Action> {
+    match Key::of(&input.as_key_event()?) {
+        Key::Plain(Char('e')) => Some(Action::Interrupt),
+        Key::Plain(Char('w')) => Some(Action::Leave),
+        _ => None,
     }
 }
 
@@ -264,12 +276,20 @@ fn key_action(event: &KeyEvent, typing: bool) -> Option<Action> {
         Key::Plain(Char(letter)) if typing => Some(Action::Edit(Edit::Add(letter))),
         Key::Plain(Backspace) | Key::Control('h') if typing => Some(Action::Edit(Edit::Erase)),
         Key::Control('u') if typing => Some(Action::Edit(Edit::Clear)),
-        Key::Plain(Char(digit @ '1'..='9')) => Some(Action::Tab(digit as usize - '1' as usize)),
-        _ => {
-            let all =
-                [BINDINGS, RUN_BINDINGS, REPLAY_BINDINGS, THREAD_BINDINGS].into_iter().flatten();
-            let mut bound = all.flat_map(|binding| binding.keys);
-            bound.find(|(bound, _)| *bound == key).map(|&(_, action)| action)
+        Key::Plain(Char(key)) if let Some(tab) = super::tab::Tab::of_key(key) => {
+            Some(Action::Tab(tab))
         }
+        _ => find(
+            [BINDINGS, RUN_BINDINGS, REPLAY_BINDINGS, THREAD_BINDINGS].into_iter().flatten(),
+            key,
+        ),
     }
+}
+
+pub fn find(bindings: impl IntoIterator<Item = &'static Binding>, key: Key) -> Option<Action> {
+    bindings
+        .into_iter()
+        .flat_map(|it| it.keys)
+        .find(|(bound, _)| *bound == key)
+        .map(|&(_, action)| action)
 }

@@ -5,27 +5,32 @@
 //! becomes a [`scene`], which [`tabs`] lay out as [`panels`], made of [`widgets`].
 
 mod chrome;
+mod flame_keys;
 mod keys;
 mod panels;
 mod picker;
 mod scene;
 mod state;
+mod tab;
+mod tab_keys;
 mod tabs;
 #[cfg(test)]
 mod tests;
 mod timeline_keys;
+mod top;
 mod widgets;
 
 use crossterm::event::Event as Input;
-pub use picker::{Choice, Picked, Picker};
+pub use picker::{Choice, Picker, PickerResult};
 use ratatui::buffer::Buffer;
-use sparktop::tools::FindingLog;
+use sparktop_model::findings::FindingLog;
+use sparktop_tools::sources::recording::RecordedFinding;
 use state::State;
 pub use state::{Events, TREND_POINTS};
+pub use top::{Top, TopResult};
 use widgets::{Canvas, Targets};
 
-use crate::output::Request;
-use crate::replay::Playback;
+use crate::control::{Playback, Request};
 use crate::source::{Lapse, Pane, Update};
 
 pub struct Dashboard {
@@ -36,7 +41,7 @@ pub struct Dashboard {
 
 impl Default for Dashboard {
     fn default() -> Self {
-        Self { state: State::new(tabs::TABS.len(), tabs::TIMELINE), targets: Targets::default() }
+        Self { state: State::new(), targets: Targets::default() }
     }
 }
 
@@ -57,6 +62,15 @@ impl Dashboard {
         self.state.playback = Some(playback);
     }
 
+    pub fn set_recorded(&mut self, findings: Vec<RecordedFinding>) {
+        self.state.recorded = findings.into();
+    }
+
+    /// Lets Esc leave it, for the list that it was opened from.
+    pub fn allow_going_back(&mut self) {
+        self.state.can_go_back = true;
+    }
+
     pub fn set_events(&mut self, events: Events) {
         self.state.view.events = Some(events);
     }
@@ -73,7 +87,12 @@ impl Dashboard {
         let state = &mut self.state;
         let is_travelling = state.shows_timeline() && state.overlay.is_none();
         let travel = is_travelling.then(|| timeline_keys::action(input, state.view.plot)).flatten();
-        state.apply(travel.or_else(|| keys::action(input, state.typing, &self.targets))?)
+        let is_in_flame = state.tab == tab::Tab::Stacks && state.overlay.is_none() && !state.typing;
+        let key = input.as_key_event().filter(|_| is_in_flame);
+        let travel =
+            travel.or(key.and_then(|it| keys::find(flame_keys::BINDINGS, keys::Key::of(&it))));
+        let answer = state.is_asking().then(|| keys::answer(input)).flatten();
+        state.apply(answer.or(travel).or_else(|| keys::action(input, state.typing, &self.targets))?)
     }
 
     pub fn draw(&mut self, buffer: &mut Buffer) {

@@ -1,4 +1,4 @@
-//! The first screen: a list to choose from. It starts nothing by itself.
+//! The workloads, as a list to choose from.
 
 use crossterm::event::Event as Input;
 use ratatui::buffer::Buffer;
@@ -7,7 +7,7 @@ use ratatui::layout::{Flex, Layout, Rect};
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 
-use super::chrome::{self, Hint};
+use super::chrome::{self, KeyHint};
 use super::keys;
 use super::state::{Action, Edit, List, Motion};
 use super::widgets::{Canvas, Cell, Column, Table, Targets, table_height, text};
@@ -20,11 +20,12 @@ const LOGO: [&str; 3] = [
     "╰─╮ ├─╯ ├─┤ ├┬╯ ├┬╯  │  │ │ ├─╯",
     "──╯ │   │ │ │╰─ │╰─  │  ╰─╯ │  ",
 ];
-const HINTS: [Hint; 4] = [
-    Hint { key: "Enter", word: "run", action: Action::Accept },
-    Hint { key: "↑↓", word: "select", action: Action::Move(Motion::Rows(1)) },
-    Hint { key: "/", word: "find a process", action: Action::Filter },
-    Hint { key: "q", word: "quit", action: Action::Quit },
+const HINTS: [KeyHint; 5] = [
+    KeyHint { key: "Enter", word: "run", action: Action::Accept },
+    KeyHint { key: "↑↓", word: "select", action: Action::Move(Motion::Rows(1)) },
+    KeyHint { key: "/", word: "search", action: Action::Filter },
+    KeyHint { key: "Esc", word: "processes", action: Action::Back },
+    KeyHint { key: "q", word: "quit", action: Action::Quit },
 ];
 
 pub struct Choice {
@@ -37,9 +38,10 @@ pub struct Choice {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Picked {
+pub enum PickerResult {
     Choice(usize),
-    Nothing,
+    Back,
+    Quit,
 }
 
 pub struct Picker {
@@ -62,13 +64,14 @@ impl Picker {
         }
     }
 
-    pub fn input(&mut self, input: &Input) -> Option<Picked> {
+    pub fn input(&mut self, input: &Input) -> Option<PickerResult> {
         match keys::action(input, self.typing, &self.targets)? {
             Action::Back if std::mem::take(&mut self.typing) => self.list.edit_filter(Edit::Clear),
-            Action::Quit | Action::Back => return Some(Picked::Nothing),
-            Action::Accept => return self.selected.map(Picked::Choice),
+            Action::Quit | Action::Interrupt => return Some(PickerResult::Quit),
+            Action::Back => return Some(PickerResult::Back),
+            Action::Accept => return self.selected.map(PickerResult::Choice),
             Action::Move(Motion::To(row)) if row == self.list.selected() && input.is_mouse() => {
-                return self.selected.map(Picked::Choice);
+                return self.selected.map(PickerResult::Choice);
             }
             Action::Move(motion) => self.list.move_by(motion),
             Action::Filter => self.typing = true,
@@ -97,11 +100,8 @@ impl Picker {
             Column::text("what it does", 10, |(_, it): &(usize, &Choice)| Cell::plain(&it.about))
                 .growing(1),
         ];
-        let choices = Table {
-            title: "choose what to see",
-            columns,
-            rows: self.choices.iter().enumerate().collect(),
-        };
+        let choices =
+            Table { title: "workloads", columns, rows: self.choices.iter().enumerate().collect() };
         let selected = choices.draw(canvas, table, &mut self.list);
         self.selected = selected.map(|(index, _)| index);
         if let Some((_, choice)) = selected {

@@ -1,9 +1,15 @@
 //! What the panels draw from: one moment, seen as rates or as totals.
 
-use sparktop::tools::units::{self, or_absent};
-use sparktop::tools::{Change, Counter, Digest, Finding, FrameData, Metric, Shape, Unit, Window};
+use sparktop_model::catalogue::{Counter, Metric, Unit};
+use sparktop_model::finding::Finding;
+use sparktop_model::frame::FrameData;
+use sparktop_model::units;
+use sparktop_model::units::or_absent;
+use sparktop_model::window::{Change, Digest, Shape, Window};
+use sparktop_tools::sources::recording::RecordedFinding;
 
-use super::state::{Mode, Moment};
+use super::state::{Mode, Snapshot};
+use crate::control::Playback;
 
 pub struct Scene<'a> {
     pub frame: &'a FrameData,
@@ -11,19 +17,22 @@ pub struct Scene<'a> {
     pub shape: &'a Shape,
     /// The source's findings up to here, past ones too.
     pub findings: &'a [Finding],
+    /// In a replay, those of the whole recording, and the place in it.
+    pub recorded: &'a [RecordedFinding],
+    pub place_ns: u64,
     pub mode: Mode,
     pub folded: bool,
     /// The last interval, or the source's whole life.
     pub window: Window<'a>,
     /// How the totals changed in that window.
     pub total: Change,
-    pub work: Work,
-    moment: &'a Moment,
+    pub work: WorkKinds,
+    moment: &'a Snapshot,
 }
 
 /// The kinds of work in the window and in the graphs, which decide what gets the room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Work {
+pub enum WorkKinds {
     /// Also when there is no work at all.
     Tasks,
     Sparks,
@@ -41,7 +50,7 @@ pub struct Figure {
 pub type Series = Vec<Option<f64>>;
 
 impl<'a> Scene<'a> {
-    pub fn new(moment: &'a Moment, mode: Mode, folded: bool) -> Self {
+    pub fn new(moment: &'a Snapshot, mode: Mode, folded: bool) -> Self {
         let window = match mode {
             Mode::Rate => moment.interval(),
             Mode::Total => Window::since_start(&moment.frame),
@@ -54,15 +63,17 @@ impl<'a> Scene<'a> {
         let counts = |counters| moment.shape.total.counts(counters);
         let has_only_sparks = counts(&Counter::SPARK_CALLS) && !counts(&[Counter::TasksRuns]);
         let work = match (has(&[Counter::TasksRuns]), has(&Counter::SPARK_CALLS)) {
-            (_, false) if has_only_sparks => Work::Sparks,
-            (_, false) => Work::Tasks,
-            (false, true) => Work::Sparks,
-            (true, true) => Work::Both,
+            (_, false) if has_only_sparks => WorkKinds::Sparks,
+            (_, false) => WorkKinds::Tasks,
+            (false, true) => WorkKinds::Sparks,
+            (true, true) => WorkKinds::Both,
         };
         Self {
             frame: &moment.frame,
             shape: &moment.shape,
             findings: moment.findings.findings(),
+            recorded: &[],
+            place_ns: 0,
             mode,
             folded,
             window,
@@ -70,6 +81,19 @@ impl<'a> Scene<'a> {
             work,
             moment,
         }
+    }
+
+    pub fn in_recording(self, recorded: &'a [RecordedFinding], playback: Option<Playback>) -> Self {
+        Self { recorded, place_ns: playback.map_or(0, |it| it.now_ns), ..self }
+    }
+
+    /// Those of this source that a replay has yet to reach.
+    pub fn findings_ahead(&self) -> impl Iterator<Item = &'a Finding> {
+        let ahead = self
+            .recorded
+            .iter()
+            .filter(|it| it.place_ns > self.place_ns && it.source_id == self.frame.source.id);
+        ahead.map(|it| &it.finding)
     }
 
     /// The last interval, whatever the mode.
@@ -135,6 +159,7 @@ impl Figure {
         let text = or_absent(value, |value| match unit {
             Unit::Count => units::rate(value),
             Unit::Nanoseconds => units::time(value as u64),
+            Unit::Bytes => units::bytes(value as u64),
         });
         Self { value, text }
     }

@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 
 use super::keys::{self, Binding, Key, letter};
 use super::state::Action::{self, Travel as Go};
-use super::state::{Setting, Travel};
+use super::state::{SessionKind, Travel};
 
 const BINDINGS: &[Binding] = &[
     Binding {
@@ -89,31 +89,14 @@ const REPLAY_BINDINGS: &[Binding] = &[
     },
 ];
 
-fn find(key: Key) -> Option<Action> {
-    let mut bound = BINDINGS.iter().chain(REPLAY_BINDINGS).flat_map(|binding| binding.keys);
-    bound.find(|(bound, _)| *bound == key).map(|&(_, action)| action)
-}
-
-/// The bindings that work now. With the tab's own, those of the same keys and of tables are gone.
-pub fn bindings(setting: Setting, on_timeline: bool) -> Vec<&'static Binding> {
-    let mut all: Vec<_> = keys::bindings(setting).collect();
-    if on_timeline {
-        all.retain(|binding| {
-            binding.keys.first().is_none_or(|&(key, action)| {
-                find(key).is_none() && !matches!(action, Action::SortNext | Action::Filter)
-            })
-        });
-        let replay = if setting == Setting::Replay { REPLAY_BINDINGS } else { &[] };
-        // Quitting and help stay first.
-        all.splice(2..2, BINDINGS.iter().chain(replay));
-    }
-    all
+pub fn bindings(setting: SessionKind) -> impl Iterator<Item = &'static Binding> {
+    BINDINGS.iter().chain(if setting == SessionKind::Replay { REPLAY_BINDINGS } else { &[] })
 }
 
 /// Left of the `plot` are the lanes' names, where the wheel scrolls as it does elsewhere.
 pub fn action(input: &Input, plot: Rect) -> Option<Action> {
     let mouse = match input {
-        Input::Key(key) => return find(Key::of(key)),
+        Input::Key(key) => return keys::find(bindings(SessionKind::Replay), Key::of(key)),
         Input::Mouse(mouse) => mouse,
         _ => return None,
     };

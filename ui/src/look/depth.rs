@@ -5,14 +5,14 @@ use ratatui::style::Color;
 use super::palette::is_grey;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Depth {
+pub(super) enum ColourDepth {
     None,
     Basic,
     Indexed,
     True,
 }
 
-impl Depth {
+impl ColourDepth {
     pub(super) fn of_terminal(term: Option<String>, colorterm: Option<String>) -> Self {
         let term = term.unwrap_or_default();
         if matches!(colorterm.as_deref(), Some("truecolor" | "24bit")) || term.ends_with("direct") {
@@ -63,11 +63,14 @@ mod tests {
 
     #[test]
     fn colours_keep_their_hue_on_poorer_terminals() {
-        let basic = [GREEN, AMBER, RED, TEAL, PINK, MUTED].map(|it| Depth::Basic.nearest(it));
+        let basic = [GREEN, AMBER, RED, TEAL, PINK, MUTED].map(|it| ColourDepth::Basic.nearest(it));
         let names =
             [Color::Green, Color::Yellow, Color::Red, Color::Cyan, Color::Magenta, Color::Reset];
         assert_eq!(basic, names);
         let exact = [Color::Rgb(255, 0, 95), Color::Rgb(135, 175, 0), Color::Rgb(128, 128, 128)];
-        assert_eq!(exact.map(|it| Depth::Indexed.nearest(it)), [197, 106, 244].map(Color::Indexed));
+        assert_eq!(
+            exact.map(|it| ColourDepth::Indexed.nearest(it)),
+            [197, 106, 244].map(Color::Indexed)
+        );
     }
 }

@@ -5,7 +5,7 @@ mod ascii;
 mod depth;
 pub mod palette;
 
-use depth::Depth;
+use depth::ColourDepth;
 use ratatui::buffer::Buffer;
 use ratatui::style::{Color, Modifier};
 
@@ -13,7 +13,7 @@ use crate::cli::{ColorChoice, LookOptions, Theme};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Look {
-    depth: Depth,
+    depth: ColourDepth,
     theme: Theme,
     ascii: bool,
 }
@@ -22,15 +22,15 @@ impl Look {
     /// The options beat the environment, which `variable` reads.
     pub fn choose(options: &LookOptions, variable: impl Fn(&str) -> Option<String>) -> Self {
         let variable = |name| variable(name).filter(|value| !value.is_empty());
-        let detected = Depth::of_terminal(variable("TERM"), variable("COLORTERM"));
+        let detected = ColourDepth::of_terminal(variable("TERM"), variable("COLORTERM"));
         let depth = match options.color {
-            ColorChoice::Auto if variable("NO_COLOR").is_some() => Depth::None,
+            ColorChoice::Auto if variable("NO_COLOR").is_some() => ColourDepth::None,
             ColorChoice::Auto => detected,
-            ColorChoice::Always => detected.max(Depth::Basic),
-            ColorChoice::Never => Depth::None,
-            ColorChoice::Basic => Depth::Basic,
-            ColorChoice::Indexed => Depth::Indexed,
-            ColorChoice::Truecolor => Depth::True,
+            ColorChoice::Always => detected.max(ColourDepth::Basic),
+            ColorChoice::Never => ColourDepth::None,
+            ColorChoice::Basic => ColourDepth::Basic,
+            ColorChoice::Indexed => ColourDepth::Indexed,
+            ColorChoice::Truecolor => ColourDepth::True,
         };
         // Containers often set no locale at all, though their terminals show Unicode.
         let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable);
@@ -39,7 +39,7 @@ impl Look {
     }
 
     pub fn has_colour(&self) -> bool {
-        self.depth != Depth::None
+        self.depth != ColourDepth::None
     }
 
     /// Plain text as it should be printed.
@@ -83,13 +83,13 @@ mod tests {
     #[test]
     fn the_colour_depth_follows_the_environment_unless_it_is_given() {
         for (choice, environment, depth) in [
-            (ColorChoice::Auto, "TERM=xterm COLORTERM=truecolor", Depth::True),
-            (ColorChoice::Auto, "TERM=tmux-256color NO_COLOR=", Depth::Indexed),
-            (ColorChoice::Auto, "TERM=linux", Depth::Basic),
-            (ColorChoice::Auto, "TERM=vt100", Depth::None),
-            (ColorChoice::Auto, "COLORTERM=truecolor NO_COLOR=0", Depth::None),
-            (ColorChoice::Always, "TERM=xterm-256color NO_COLOR=1", Depth::Indexed),
-            (ColorChoice::Never, "COLORTERM=truecolor", Depth::None),
+            (ColorChoice::Auto, "TERM=xterm COLORTERM=truecolor", ColourDepth::True),
+            (ColorChoice::Auto, "TERM=tmux-256color NO_COLOR=", ColourDepth::Indexed),
+            (ColorChoice::Auto, "TERM=linux", ColourDepth::Basic),
+            (ColorChoice::Auto, "TERM=vt100", ColourDepth::None),
+            (ColorChoice::Auto, "COLORTERM=truecolor NO_COLOR=0", ColourDepth::None),
+            (ColorChoice::Always, "TERM=xterm-256color NO_COLOR=1", ColourDepth::Indexed),
+            (ColorChoice::Never, "COLORTERM=truecolor", ColourDepth::None),
         ] {
             assert_eq!(look(choice, environment).depth, depth, "{environment}");
         }

@@ -2,8 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use sparktop::tools::diff::{Diff, Extent, Fault, Group, Pair, Row, Run, Scale, Verdict};
-use sparktop::tools::units::{self, or_absent, printable};
+use sparktop_model::units;
+use sparktop_model::units::{or_absent, printable};
+use sparktop_tools::diff::{
+    ComparedRun, Diff, DiffRow, DiffUnit, Extent, Fault, Group, Pair, Verdict,
+};
 
 /// How many changes the opening sentence names.
 const MOST_NAMED: usize = 3;
@@ -39,7 +42,7 @@ pub fn text(diff: &Diff, [a, b]: &[PathBuf; 2]) -> String {
 /// Its row, the words of the longest in the later run that has it, and its sites if there are several.
 fn fault(fault: &Fault) -> Vec<String> {
     let share = |extent: &Option<Extent>| {
-        extent.as_ref().map_or("none".to_owned(), |it| value(it.share, Scale::Share))
+        extent.as_ref().map_or("none".to_owned(), |it| value(it.share, DiffUnit::Share))
     };
     let (change, remark) = match (&fault.a, &fault.b) {
         (Some(a), Some(b)) => (change(a.share, b.share), "in both"),
@@ -73,8 +76,8 @@ fn turnover(diff: &Diff) -> impl Iterator<Item = String> {
     })
 }
 
-fn heading(side: &str, path: &Path, run: &Run) -> String {
-    let mut facts = vec![run.source.name.clone(), run.source.runtime.clone()];
+fn heading(side: &str, path: &Path, run: &ComparedRun) -> String {
+    let mut facts = vec![run.source.name.clone(), run.source.runtime.to_string()];
     facts.extend(run.processors.map(|count| counted(count, "processor")));
     facts.push(counted(run.frames as f64, "frame"));
     facts.extend(run.source.simulated.then(|| "simulated".to_owned()));
@@ -102,11 +105,11 @@ fn outcome(diff: &Diff) -> Vec<String> {
     [format!("{count} changed by more than runs vary{lead}:")].into_iter().chain(largest).collect()
 }
 
-fn is_nothing(row: &Row) -> bool {
+fn is_nothing(row: &DiffRow) -> bool {
     row.pair.a.into_iter().chain(row.pair.b).all(|value| value == 0.0)
 }
 
-fn remark(row: &Row) -> &'static str {
+fn remark(row: &DiffRow) -> &'static str {
     match row.verdict {
         Verdict::Changed => "changed",
         Verdict::Unknown => "? too little data",
@@ -135,14 +138,14 @@ fn cells(label: &str, [a, b, change]: [String; 3], remark: &str) -> String {
     format!("{label:<30}{a:>9}{b:>9}{change:>12}  {remark}").trim_end().to_owned()
 }
 
-fn value(value: f64, unit: Scale) -> String {
+fn value(value: f64, unit: DiffUnit) -> String {
     match unit {
-        Scale::PerSecond | Scale::Count => units::rate(value),
-        Scale::Share if value > 0.0 && value < 0.0005 => "<0.1%".to_owned(),
-        Scale::Share if value > 0.0 && value < 0.0995 => format!("{:.1}%", value * 100.0),
-        Scale::Share => units::percent(value),
-        Scale::Ns => units::time(value.round() as u64),
-        Scale::Bytes => units::bytes(value as u64),
+        DiffUnit::PerSecond | DiffUnit::Count => units::rate(value),
+        DiffUnit::Share if value > 0.0 && value < 0.0005 => "<0.1%".to_owned(),
+        DiffUnit::Share if value > 0.0 && value < 0.0995 => format!("{:.1}%", value * 100.0),
+        DiffUnit::Share => units::percent(value),
+        DiffUnit::Ns => units::time(value.round() as u64),
+        DiffUnit::Bytes => units::bytes(value as u64),
     }
 }
 

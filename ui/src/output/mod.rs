@@ -1,24 +1,29 @@
 //! Where frames go: the dashboard, lines of text, or JSON.
 
 pub mod comparison;
+mod html;
 mod json;
 pub mod prediction;
 mod recorder;
 mod text;
 mod tui;
+mod verdict;
 
-use std::time::Duration;
+use std::sync::Arc;
 
-pub use json::Json;
+pub use html::HtmlFile;
+pub use json::JsonOutput;
 pub use recorder::Recorder;
 use sparktop::Frame;
-pub use text::Text;
-pub use tui::Tui;
+use sparktop_model::summary::FullSummary;
+pub use text::TextOutput;
+pub use tui::{SharedScreen, Tui};
+pub use verdict::VerdictOutput;
 
 use crate::cli::{Format, Options};
 use crate::console::{self, Console, Screen, TerminalEvent};
+use crate::control::Request;
 use crate::error::Error;
-use crate::replay::Control;
 use crate::source::{Lapse, Pane, Update};
 
 /// No method may wait long for a reader.
@@ -53,17 +58,44 @@ pub trait Output {
 
     /// Gives back the terminal.
     fn leave(&mut self) {}
+
+    /// Whether it wants one answer soon, and not how a program that we started ends.
+    fn is_verdict(&self) -> bool {
+        false
+    }
+
+    /// Whether more frames could not change its answer.
+    fn has_seen_enough(&self) -> bool {
+        false
+    }
+
+    /// False if the screen goes on to show something else.
+    fn wants_summary(&self) -> bool {
+        true
+    }
+
+    /// Takes the last frame of each source, once all is over.
+    fn sum_up(&mut self, last: &[Arc<Frame>], console: &Console) -> Result<(), Error> {
+        if !last.is_empty() {
+            console.report(summaries(last));
+        }
+        Ok(())
+    }
 }
 
-/// What the user asks of the session through an output.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Request {
-    Quit,
-    Dump,
-    Interval(Duration),
-    NextSource,
-    /// Only in a replay.
-    Play(Control),
+pub fn summaries(frames: &[Arc<Frame>]) -> String {
+    Vec::from_iter(frames.iter().map(|it| FullSummary(it).to_string())).join("\n\n")
+}
+
+/// For when nobody looks at frames any more.
+pub struct QuietOutput<'a>(pub &'a Console);
+
+impl Output for QuietOutput<'_> {
+    fn show(&mut self, _: Update) {}
+
+    fn dump(&mut self, report: String) {
+        self.0.dump(report);
+    }
 }
 
 pub fn choose_format(asked: Option<Format>) -> Result<Format, Error> {
@@ -84,7 +116,7 @@ pub fn open<'a>(
 ) -> Result<Box<dyn Output + 'a>, Error> {
     Ok(match format {
         Format::Tui => Box::new(Tui::new(Screen::open(console, !options.no_mouse)?, console)),
-        Format::Text => Box::new(Text::new(console, None)),
-        Format::Json => Box::new(Json(console)),
+        Format::Text => Box::new(TextOutput::new(console, None)),
+        Format::Json => Box::new(JsonOutput::new(console)),
     })
 }

@@ -1,7 +1,7 @@
 //! What `simulate` prints as text.
 
-use sparktop::tools::sim::{Model, Prediction, Run, Statistics};
-use sparktop::tools::units::{count, or_absent, percent, printable, time};
+use sparktop_model::units::{count, or_absent, percent, printable, time};
+use sparktop_tools::sim::{Model, Prediction, SimulatedRun, Statistics};
 
 const MOST_SITES: usize = 8;
 const BAR_WIDTH: usize = 32;
@@ -38,12 +38,12 @@ fn table(header: String, rows: impl Iterator<Item = String>) -> String {
     Vec::from_iter([header].into_iter().chain(rows)).join("\n")
 }
 
-fn runs(mut runs: &[Run], model: Model) -> String {
+fn runs(mut runs: &[SimulatedRun], model: Model) -> String {
     if model == Model::Light {
         runs = &runs[..1];
     }
     let best = runs.iter().map(|run| run.speedup).fold(1.0, f64::max);
-    let row = |run: &Run| {
+    let row = |run: &SimulatedRun| {
         let bar = "█".repeat(((run.speedup / best * BAR_WIDTH as f64).round() as usize).max(1));
         let processors =
             if model == Model::Light { "any".into() } else { run.processors.to_string() };
@@ -70,7 +70,7 @@ fn sparks(prediction: &Prediction) -> String {
     table("    sparks      tiny  median size   largest  site".to_owned(), rows)
 }
 
-fn statistics(runs: &[Run]) -> String {
+fn statistics(runs: &[SimulatedRun]) -> String {
     type Figure = (&'static str, fn(&Statistics) -> u64);
     const FIGURES: [Figure; 9] = [
         ("stolen sparks", |it| it.steals),
@@ -83,7 +83,7 @@ fn statistics(runs: &[Run]) -> String {
         ("blocking queues", |it| it.blocking_queues),
         ("longest of those", |it| it.longest_blocking_queue),
     ];
-    let row = |title: &str, cell: &dyn Fn(&Run) -> String| {
+    let row = |title: &str, cell: &dyn Fn(&SimulatedRun) -> String| {
         format!(
             "{title:<16}{}",
             String::from_iter(runs.iter().map(|run| format!("{:>8}", cell(run))))
@@ -94,7 +94,7 @@ fn statistics(runs: &[Run]) -> String {
     table(row("processors", &|run| run.processors.to_string()), rows)
 }
 
-fn processors(run: &Run) -> String {
+fn processors(run: &SimulatedRun) -> String {
     let rows = run.by_processor.iter().enumerate().map(|(number, it)| {
         let sparks = &it.sparks;
         let counts =

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use sparktop::Frame;
-use sparktop::tools::recording::Writer;
-use sparktop::tools::units::printable;
+use sparktop_model::units::printable;
+use sparktop_tools::sources::recording::Writer;
 
 use crate::console::spawn;
 use crate::error::Error;
-use crate::files;
+use crate::files::{self, NewFile};
 
 /// How many frames may wait for the disk. They are cumulative, so to skip more loses only detail.
 const BACKLOG: usize = 256;
@@ -32,13 +32,16 @@ impl Recorder {
         if files::is_standard_stream(path) {
             return Err(Error::Usage("--record needs a file; for stdout use --format json".into()));
         }
-        let file = files::create(path, overwrite)?;
+        let (new, file) = NewFile::create(path, overwrite)?;
         let compressed = files::wants_compression(path);
         let ((frames, waiting), (done, outcome)) = (unbounded::<Arc<Frame>>(), bounded(1));
         let ((stopped, stoppage), name) = (bounded(1), printable(&path.display().to_string()));
         spawn("recorder", move || {
             let _ = done.send(Writer::new(file, compressed).and_then(|mut writer| {
-                let written = waiting.into_iter().try_for_each(|frame| writer.write(&frame));
+                let Ok(first) = waiting.recv() else { return Ok(()) };
+                let begun = writer.write(&first).and_then(|()| new.keep());
+                let written = begun
+                    .and_then(|()| waiting.into_iter().try_for_each(|frame| writer.write(&frame)));
                 if let Err(error) = &written {
                     let _ = stopped.send(format!("sparktop: {name} is cut off from here: {error}"));
                 }
@@ -51,13 +54,6 @@ impl Recorder {
     /// Gives a warning as soon as a write fails, since the run goes on.
     pub fn stoppage(&self) -> Receiver<String> {
         self.stoppage.clone()
-    }
-
-    /// For when there is nothing to record after all. A device or a link is not ours to remove.
-    pub fn remove_file(&self) {
-        if self.path.symlink_metadata().is_ok_and(|entry| entry.is_file()) {
-            let _ = std::fs::remove_file(&self.path);
-        }
     }
 
     pub fn record(&mut self, frame: &Arc<Frame>) {

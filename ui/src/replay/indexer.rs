@@ -4,8 +4,8 @@ use std::io;
 use std::sync::Arc;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
-use sparktop::tools::eventlog::EventLog;
-use sparktop::tools::timeline::{Builder, Timeline};
+use sparktop_tools::sources::eventlog::EventLog;
+use sparktop_tools::timeline::{Timeline, TimelineBuilder};
 
 use crate::console::spawn;
 use crate::dashboard::Events;
@@ -27,7 +27,7 @@ pub fn start(log: EventLog) -> Result<Receiver<Events>, Error> {
 }
 
 fn index(mut log: EventLog, reports: &Sender<Events>) -> io::Result<Timeline> {
-    let (mut builder, all) = (Builder::new()?, log.facts().events.max(1));
+    let (mut builder, all) = (TimelineBuilder::new()?, log.facts().events.max(1));
     for done in 0.. {
         if done % EVENTS_PER_REPORT == 0 {
             drop(reports.try_send(Events::Indexing(done as f64 / all as f64)));

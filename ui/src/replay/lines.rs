@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{after, bounded, never, select_biased};
 use sparktop::Frame;
-use sparktop::tools::recording::Track;
+use sparktop_tools::sources::recording::Track;
 
 use super::{Played, update};
-use crate::console::{Console, Event, spawn};
+use crate::console::{Console, ConsoleEvent, spawn};
 use crate::error::Error;
 use crate::output::Output;
 
@@ -45,14 +45,14 @@ pub fn print(
             if console.is_backed_up() { (&no_frames, after(RETRY)) } else { (&frames, never()) };
         select_biased! {
             recv(deadline) -> _ => return Ok(played),
-            recv(console.events()) -> event => match event.unwrap_or(Event::Quit) {
-                Event::Quit => {
-                    console.hurry();
+            recv(console.events()) -> event => match event.unwrap_or(ConsoleEvent::Quit) {
+                ConsoleEvent::Quit => {
+                    console.stop_waiting_for_readers();
                     return Ok(played);
                 }
-                Event::Dump => output.dump(played.frame.to_string()),
-                Event::Failed(error) => return Err(error),
-                Event::Terminal(event) => _ = output.handle(event),
+                ConsoleEvent::Dump => output.dump(played.frame.to_string()),
+                ConsoleEvent::Failed(error) => return Err(error),
+                ConsoleEvent::Terminal(event) => _ = output.handle(event),
             },
             recv(next) -> frame => {
                 let Ok(frame) = frame else { break };

@@ -2,17 +2,16 @@
 
 mod indexer;
 mod lines;
-mod player;
 mod screen;
 
 use std::sync::Arc;
 
 pub use lines::print;
-pub use player::{Control, Playback, SPEEDS};
 pub use screen::show;
 use sparktop::Frame;
-use sparktop::tools::recording::Zone;
-use sparktop::tools::{Finding, FindingLog};
+use sparktop_model::finding::Finding;
+use sparktop_model::findings::RunFindings;
+use sparktop_tools::sources::recording::Zone;
 
 use crate::source::{Caption, Update};
 
@@ -23,34 +22,35 @@ pub struct Played {
     /// What was left out of the recording.
     pub notes: Vec<String>,
     /// The findings of that frame's source, up to it.
-    log: FindingLog,
+    run: RunFindings,
     /// One of each kind that the sources before it had.
     pub of_earlier_runs: Vec<Finding>,
 }
 
 impl Played {
     fn new(first: Frame) -> Self {
-        let (notes, mut log, of_earlier_runs) = (Vec::new(), FindingLog::default(), Vec::new());
-        log.follow(&first.findings);
-        Self { frame: Arc::new(first), notes, log, of_earlier_runs }
+        let mut run = RunFindings::starting_at(&first);
+        run.log.follow(&first.findings);
+        Self { frame: Arc::new(first), notes: Vec::new(), run, of_earlier_runs: Vec::new() }
     }
 
     fn advance(&mut self, frame: Frame) {
         if frame.source.id != self.frame.source.id {
-            for finding in std::mem::take(&mut self.log).findings() {
+            for finding in &self.summed_up().findings {
                 if self.of_earlier_runs.iter().all(|it| it.kind != finding.kind) {
                     self.of_earlier_runs.push(finding.clone());
                 }
             }
+            self.run = RunFindings::starting_at(&frame);
         }
-        self.log.follow(&frame.findings);
+        self.run.log.follow(&frame.findings);
         self.frame = Arc::new(frame);
     }
 
     /// The last frame that was shown, with all findings up to it.
     pub fn summed_up(&self) -> Frame {
         let mut frame = Frame::clone(&self.frame);
-        frame.findings = self.log.findings().to_vec();
+        self.run.conclude(&mut frame);
         frame
     }
 }

@@ -6,14 +6,15 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{after, bounded, never, select_biased};
 use sparktop::Frame;
-use sparktop::tools::eventlog::EventLog;
-use sparktop::tools::recording::{Tape, Track, Zone};
+use sparktop_tools::sources::eventlog::EventLog;
+use sparktop_tools::sources::recording::{FrameCache, Track, Zone};
 
-use super::{Playback, Played, indexer, update};
-use crate::console::{Console, Event, spawn};
+use super::{Played, indexer, update};
+use crate::console::{Console, ConsoleEvent, spawn};
+use crate::control::{Playback, Request};
 use crate::dashboard::TREND_POINTS;
 use crate::error::Error;
-use crate::output::{Output, Request, Tui};
+use crate::output::{Output, Tui};
 
 /// The time between drawings while anything moves.
 const TICK: Duration = Duration::from_millis(100);
@@ -27,12 +28,12 @@ pub fn show(
     zone: Option<&Zone>,
     console: &Console,
 ) -> Result<Played, Error> {
-    let tape = Arc::new(Tape::default());
-    tape.append(&track, &first).map_err(tape_failed)?;
+    let cache = Arc::new(FrameCache::default());
+    cache.append(&track, &first).map_err(cache_failed)?;
     let (done, mut loaded) = bounded(1);
     spawn("loader", {
-        let tape = Arc::clone(&tape);
-        move || drop(done.send(load(&mut track, &tape)))
+        let cache = Arc::clone(&cache);
+        move || drop(done.send(load(&mut track, &cache)))
     })?;
 
     let mut indexed = log.map_or_else(|| Ok(never()), indexer::start)?;
@@ -48,9 +49,10 @@ pub fn show(
     };
     let mut played = Played::new(first);
     let (deadline, mut fed, mut then) = (duration.map_or_else(never, after), 0, Instant::now());
+    let (mut listed_until_ns, mut was_loading) = (None, true);
     loop {
         if console.events().is_empty() {
-            let wanted = tape.index_at(playback.now_ns) + 1;
+            let wanted = cache.index_at(playback.now_ns) + 1;
             // The graphs need the frames that lead up to the one shown, and no others.
             let needed_from = wanted.saturating_sub(TREND_POINTS + 1);
             let mut has_jumped = !(needed_from..=wanted).contains(&fed);
@@ -58,15 +60,21 @@ pub fn show(
                 fed = needed_from;
             }
             for index in std::mem::replace(&mut fed, wanted)..wanted {
-                let frame = tape.frame(index).map_err(tape_failed)?;
+                let frame = cache.frame(index).map_err(cache_failed)?;
                 let is_apart =
                     std::mem::take(&mut has_jumped) || frame.source.id != played.frame.source.id;
                 played.advance(frame);
                 if is_apart {
-                    played.log = tape.findings_until(&played.frame);
-                    tui.forget(played.log.clone());
+                    played.run.log = cache.findings_until(&played.frame);
+                    tui.forget(played.run.log.clone());
                 }
                 tui.show(update(&played.frame, zone));
+            }
+            if listed_until_ns.replace(playback.end_ns) != Some(playback.end_ns)
+                || was_loading != playback.loading
+            {
+                tui.set_recorded(cache.findings());
+                was_loading = playback.loading;
             }
             tui.set_playback(playback);
             tui.refresh();
@@ -74,11 +82,11 @@ pub fn show(
         let still = !playback.loading && (playback.paused || playback.has_ended());
         let request = select_biased! {
             recv(deadline) -> _ => return Ok(played),
-            recv(console.events()) -> event => match event.unwrap_or(Event::Quit) {
-                Event::Quit => Some(Request::Quit),
-                Event::Dump => Some(Request::Dump),
-                Event::Failed(error) => return Err(error),
-                Event::Terminal(event) => tui.handle(event),
+            recv(console.events()) -> event => match event.unwrap_or(ConsoleEvent::Quit) {
+                ConsoleEvent::Quit => Some(Request::Quit),
+                ConsoleEvent::Dump => Some(Request::Dump),
+                ConsoleEvent::Failed(error) => return Err(error),
+                ConsoleEvent::Terminal(event) => tui.handle(event),
             },
             recv(loaded) -> notes => {
                 played.notes = notes.unwrap_or_default();
@@ -94,31 +102,31 @@ pub fn show(
             },
             recv(if still { never() } else { after(TICK) }) -> _ => None,
         };
-        playback.end_ns = tape.elapsed_ns(usize::MAX);
+        playback.end_ns = cache.elapsed_ns(usize::MAX);
         playback.advance(std::mem::replace(&mut then, Instant::now()).elapsed());
         match request {
-            Some(Request::Quit) => {
-                console.hurry();
+            Some(Request::Quit | Request::Leave | Request::Back) => {
+                console.stop_waiting_for_readers();
                 return Ok(played);
             }
             Some(Request::Dump) => tui.dump(played.frame.to_string()),
-            Some(Request::Play(control)) => playback.obey(control, &tape),
+            Some(Request::Play(control)) => playback.obey(control, &cache),
             Some(Request::Interval(_) | Request::NextSource) | None => {}
         }
     }
 }
 
 /// Gives the notes on what was left out.
-fn load(track: &mut Track, tape: &Tape) -> Vec<String> {
+fn load(track: &mut Track, cache: &FrameCache) -> Vec<String> {
     while let Some(frame) = track.next() {
-        if let Err(error) = tape.append(track, &frame) {
-            return [track.notes(), vec![format!("skipped the rest: {}", tape_failed(error))]]
+        if let Err(error) = cache.append(track, &frame) {
+            return [track.notes(), vec![format!("skipped the rest: {}", cache_failed(error))]]
                 .concat();
         }
     }
     track.notes()
 }
 
-fn tape_failed(error: io::Error) -> Error {
+fn cache_failed(error: io::Error) -> Error {
     Error::cannot("use a temporary file in TMPDIR")(error)
 }

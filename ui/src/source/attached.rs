@@ -2,22 +2,24 @@
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, bounded, unbounded};
+use parking_lot::Mutex;
 use sparktop::Frame;
-use sparktop::tools::{Connection, ProcessProbe, Program};
+use sparktop_tools::sources::process::ProcessProbe;
+use sparktop_tools::sources::socket::{Connection, Program};
 
-use super::known::{Known, PATIENCE, PULSE, Told};
-use super::{Ending, News, Source, Update, lock};
+use super::latest::{LatestFrame, PATIENCE, PULSE, ReportedLapse};
+use super::{Ending, FrameSource, SourceEvent, Update};
 use crate::console::spawn;
 use crate::error::Error;
 
 pub struct Attached {
     socket: PathBuf,
-    known: Arc<Mutex<Known>>,
-    news: Receiver<News>,
+    known: Arc<Mutex<LatestFrame>>,
+    news: Receiver<SourceEvent>,
     intervals: Sender<Duration>,
 }
 
@@ -40,9 +42,9 @@ impl Attached {
             }
             _ => Error::cannot("connect to the program")(error),
         })?;
-        let known = Arc::new(Mutex::new(Known::new(frame, pid)));
+        let known = Arc::new(Mutex::new(LatestFrame::new(frame, pid)));
         let ((tell, news), (intervals, asked)) = (bounded(16), unbounded());
-        let listener = Listener {
+        let listener = SocketReader {
             connection,
             known: Arc::clone(&known),
             tell,
@@ -57,17 +59,17 @@ impl Attached {
     /// A new connection gets a frame at once, whatever the interval.
     fn fresh_frame(&self) -> Option<Arc<Frame>> {
         let frame = Connection::open(&self.socket).ok()?.receive(PATIENCE).ok()??;
-        Some(lock(&self.known).complete(frame))
+        Some(self.known.lock().complete(frame))
     }
 }
 
-impl Source for Attached {
-    fn news(&self) -> &Receiver<News> {
+impl FrameSource for Attached {
+    fn news(&self) -> &Receiver<SourceEvent> {
         &self.news
     }
 
     fn snapshots(&self) -> Vec<Arc<Frame>> {
-        vec![self.fresh_frame().unwrap_or_else(|| Arc::clone(&lock(&self.known).latest))]
+        vec![self.fresh_frame().unwrap_or_else(|| Arc::clone(&self.known.lock().latest))]
     }
 
     fn set_interval(&self, interval: Duration) {
@@ -76,7 +78,7 @@ impl Source for Attached {
 
     fn finish(self: Box<Self>) -> Ending {
         let fresh = self.fresh_frame();
-        let known = lock(&self.known);
+        let known = self.known.lock();
         let warning = known.warning("the program").filter(|_| fresh.is_none());
         let last = Update::last(fresh.unwrap_or_else(|| Arc::clone(&known.latest)));
         Ending { last: vec![last], warnings: Vec::from_iter(warning), ..Ending::default() }
@@ -84,20 +86,20 @@ impl Source for Attached {
 }
 
 /// The thread that reads the socket. It ends when [`Attached`] is dropped.
-struct Listener {
+struct SocketReader {
     connection: Connection,
-    known: Arc<Mutex<Known>>,
-    tell: Sender<News>,
+    known: Arc<Mutex<LatestFrame>>,
+    tell: Sender<SourceEvent>,
     asked: Receiver<Duration>,
     stays: bool,
     has_frames: bool,
 }
 
-impl Listener {
+impl SocketReader {
     fn run(mut self, mut interval: Duration) -> Option<()> {
         self.connection.ask_for(interval);
-        let mut told = Told::default();
-        while !lock(&self.known).is_over() {
+        let mut told = ReportedLapse::default();
+        while !self.known.lock().is_over() {
             match self.asked.try_recv() {
                 Ok(asked) => {
                     interval = asked;
@@ -118,25 +120,25 @@ impl Listener {
     fn listen(&mut self) -> Option<()> {
         match self.connection.receive(PULSE) {
             Ok(Some(frame)) => {
-                let frame = lock(&self.known).hear(frame);
+                let frame = self.known.lock().hear(frame);
                 self.has_frames = true;
-                self.tell.send(News::Frame(Update { frame, caption: None })).ok()?;
+                self.tell.send(SourceEvent::Frame(Update { frame, caption: None })).ok()?;
             }
             Ok(None) => {}
-            Err(error) => lock(&self.known).broken = Some(error),
+            Err(error) => self.known.lock().broken = Some(error),
         }
         Some(())
     }
 
-    fn tell_lapse(&mut self, interval: Duration, told: &mut Told) -> Option<()> {
-        let lapse = lock(&self.known).lapse(interval);
+    fn tell_lapse(&mut self, interval: Duration, told: &mut ReportedLapse) -> Option<()> {
+        let lapse = self.known.lock().lapse(interval);
         if told.is_news(lapse) {
             // The frame by which the program was found may be the only one.
             if !std::mem::replace(&mut self.has_frames, true) {
-                let frame = Arc::clone(&lock(&self.known).latest);
-                self.tell.send(News::Turn(Update { frame, caption: None })).ok()?;
+                let frame = Arc::clone(&self.known.lock().latest);
+                self.tell.send(SourceEvent::Turn(Update { frame, caption: None })).ok()?;
             }
-            self.tell.send(News::Lapse(lapse)).ok()?;
+            self.tell.send(SourceEvent::Lapse(lapse)).ok()?;
         }
         Some(())
     }

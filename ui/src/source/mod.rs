@@ -1,26 +1,24 @@
-//! Where frames come from. [`Source`] is all that the session and the outputs know of that.
+//! Where frames come from. [`FrameSource`] is all that the session and the outputs know of that.
 
 mod attached;
-mod known;
-mod run;
+pub mod latest;
 mod sampled;
 mod workload;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use attached::Attached;
 use crossbeam_channel::Receiver;
-pub use run::{Launched, run_helper_if_asked};
 pub use sampled::Sampled;
 use sparktop::Frame;
 pub use workload::RunningWorkload;
 
 use crate::error::Error;
 
-pub trait Source {
+pub trait FrameSource {
     /// It starts with a frame of the present, and disconnects when the source is over.
-    fn news(&self) -> &Receiver<News>;
+    fn news(&self) -> &Receiver<SourceEvent>;
 
     /// The freshest frame to be had of each cluster.
     fn snapshots(&self) -> Vec<Arc<Frame>>;
@@ -31,8 +29,8 @@ pub trait Source {
     /// Turns to the next of its clusters, if it has several.
     fn show_next(&self) {}
 
-    /// The user wants to leave. True if that takes time, and the news go on until it is done.
-    fn wind_down(&self) -> bool {
+    /// True if that takes time, and the news go on until it is done.
+    fn wind_down(&self, _: Leaving) -> bool {
         false
     }
 
@@ -40,7 +38,20 @@ pub trait Source {
     fn finish(self: Box<Self>) -> Ending;
 }
 
-pub enum News {
+/// Why the watching is to end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Leaving {
+    /// The user wants a program that we started ended. Each time after the first insists.
+    Quit,
+    /// `--duration` has passed, which ends it too.
+    TimeIsUp,
+    /// `why` has proven a deadlock, which ends it in the same way.
+    Deadlocked,
+    /// Nobody looks any more, and it runs on.
+    Unwatched,
+}
+
+pub enum SourceEvent {
     Frame(Update),
     /// A frame of another cluster than the one on show.
     Aside(Arc<Frame>),
@@ -49,12 +60,16 @@ pub enum News {
     /// Frames are failing to come, or with `None` come again.
     Lapse(Option<Lapse>),
     Pane(Pane),
+    /// What that program has written, once there is no dashboard to show it.
+    Output(Vec<u8>),
 }
 
 /// A program that we started.
 pub struct Pane {
     /// Whether it runs, or how it ended.
     pub state: String,
+    /// Whether quitting would be the first thing to end it.
+    pub is_at_work: bool,
     /// The end of its output, as plain text.
     pub lines: Vec<String>,
 }
@@ -68,7 +83,7 @@ pub struct Update {
 
 impl Update {
     /// Marks a frame as the last.
-    fn last(mut frame: Arc<Frame>) -> Self {
+    pub fn last(mut frame: Arc<Frame>) -> Self {
         Arc::make_mut(&mut frame).last = true;
         Self { frame, caption: None }
     }
@@ -110,9 +125,4 @@ pub struct Ending {
     /// A signal has asked for this end, so slow readers are not waited for.
     pub is_urgent: bool,
     pub failure: Option<Error>,
-}
-
-/// A panic in another thread is no reason to lose the last frame.
-fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

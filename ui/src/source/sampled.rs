@@ -1,30 +1,31 @@
 //! A process that publishes nothing, as the kernel sees it.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
+use parking_lot::Mutex;
 use sparktop::Frame;
-use sparktop::tools::OsSampler;
+use sparktop_tools::sources::os::ProcessSampler;
 
-use super::known::{PULSE, Told};
-use super::{Cause, Ending, Lapse, News, Source, Update, lock};
+use super::latest::{PULSE, ReportedLapse};
+use super::{Cause, Ending, FrameSource, Lapse, SourceEvent, Update};
 use crate::console::spawn;
 use crate::error::Error;
 
 pub struct Sampled {
-    process: Arc<Mutex<Process>>,
-    news: Receiver<News>,
+    process: Arc<Mutex<SampledState>>,
+    news: Receiver<SourceEvent>,
     /// Makes the thread work out anew when a frame is due. Dropping it ends the thread.
     rouse: Sender<()>,
 }
 
-struct Process {
-    sampler: OsSampler,
+struct SampledState {
+    sampler: ProcessSampler,
     last: Option<Arc<Frame>>,
 }
 
-impl Process {
+impl SampledState {
     fn frame(&mut self) -> Arc<Frame> {
         let frame = self.last.clone().unwrap_or_else(|| Arc::new(self.sampler.sample()));
         self.last = frame.last.then(|| Arc::clone(&frame));
@@ -34,9 +35,13 @@ impl Process {
 
 impl Sampled {
     /// If it `stays`, the source is not over when the process is, so that the screen can say so.
-    pub fn start(mut sampler: OsSampler, interval: Duration, stays: bool) -> Result<Self, Error> {
+    pub fn start(
+        mut sampler: ProcessSampler,
+        interval: Duration,
+        stays: bool,
+    ) -> Result<Self, Error> {
         sampler.set_interval(interval);
-        let process = Arc::new(Mutex::new(Process { sampler, last: None }));
+        let process = Arc::new(Mutex::new(SampledState { sampler, last: None }));
         let ((tell, news), (rouse, roused)) = (bounded(16), unbounded());
         spawn("sampler", {
             let process = Arc::clone(&process);
@@ -49,47 +54,51 @@ impl Sampled {
 }
 
 /// `None` if the session ends before the process does.
-fn follow(process: &Mutex<Process>, tell: &Sender<News>, roused: &Receiver<()>) -> Option<()> {
+fn follow(
+    process: &Mutex<SampledState>,
+    tell: &Sender<SourceEvent>,
+    roused: &Receiver<()>,
+) -> Option<()> {
     loop {
-        let due = lock(process).sampler.due();
+        let due = process.lock().sampler.due();
         if due > Instant::now() {
             (roused.recv_deadline(due) != Err(RecvTimeoutError::Disconnected)).then_some(())?;
             continue;
         }
-        let frame = lock(process).frame();
+        let frame = process.lock().frame();
         let is_last = frame.last;
-        tell.send(News::Frame(Update { frame, caption: None })).ok()?;
+        tell.send(SourceEvent::Frame(Update { frame, caption: None })).ok()?;
         if is_last {
             return Some(());
         }
     }
 }
 
-fn age(tell: &Sender<News>, roused: &Receiver<()>) {
-    let (ended, mut told) = (Instant::now(), Told::default());
+fn age(tell: &Sender<SourceEvent>, roused: &Receiver<()>) {
+    let (ended, mut told) = (Instant::now(), ReportedLapse::default());
     while roused.recv_timeout(PULSE) != Err(RecvTimeoutError::Disconnected) {
         let lapse = Some(Lapse { cause: Cause::Ended, age: ended.elapsed() });
         if told.is_news(lapse) {
-            let _ = tell.send(News::Lapse(lapse));
+            let _ = tell.send(SourceEvent::Lapse(lapse));
         }
     }
 }
 
-impl Source for Sampled {
-    fn news(&self) -> &Receiver<News> {
+impl FrameSource for Sampled {
+    fn news(&self) -> &Receiver<SourceEvent> {
         &self.news
     }
 
     fn snapshots(&self) -> Vec<Arc<Frame>> {
-        vec![lock(&self.process).frame()]
+        vec![self.process.lock().frame()]
     }
 
     fn set_interval(&self, interval: Duration) {
-        lock(&self.process).sampler.set_interval(interval);
+        self.process.lock().sampler.set_interval(interval);
         let _ = self.rouse.send(());
     }
 
     fn finish(self: Box<Self>) -> Ending {
-        Ending { last: vec![Update::last(lock(&self.process).frame())], ..Ending::default() }
+        Ending { last: vec![Update::last(self.process.lock().frame())], ..Ending::default() }
     }
 }

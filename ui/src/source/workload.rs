@@ -1,19 +1,20 @@
 //! A built-in workload on a cluster in this process.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, select};
-use sparktop::tools::ProcessProbe;
+use parking_lot::Mutex;
 use sparktop::{Cluster, Frame, Subscription};
-use sparktop_workloads::{Control, Outcome, Plan};
+use sparktop_tools::sources::process::ProcessProbe;
+use sparktop_workloads::{Control, WorkloadPlan, WorkloadResult};
 
-use super::{Caption, Ending, News, Source, Update, lock};
+use super::{Caption, Ending, FrameSource, SourceEvent, Update};
 use crate::cli::Options;
 use crate::console::spawn;
 use crate::error::Error;
-use crate::files;
+use crate::files::TraceFile;
 
 /// How long a stopped workload has to finish its rounds and check its result.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -22,18 +23,24 @@ pub struct RunningWorkload {
     name: &'static str,
     cluster: Arc<Cluster>,
     annotator: Arc<Annotator>,
-    news: Receiver<News>,
-    runner: JoinHandle<Outcome>,
+    news: Receiver<SourceEvent>,
+    runner: JoinHandle<WorkloadResult>,
     /// Disconnects when the runner ends, also by a panic.
     running: Receiver<()>,
+    trace: Option<TraceFile>,
 }
 
 impl RunningWorkload {
-    pub fn start(plan: Plan, processors: Option<usize>, options: &Options) -> Result<Self, Error> {
+    pub fn start(
+        plan: WorkloadPlan,
+        processors: Option<usize>,
+        options: &Options,
+    ) -> Result<Self, Error> {
         let name = plan.workload().name;
         let mut builder = Cluster::builder().name(name).tally_interval(options.interval);
-        if let Some(file) = files::clear_for_trace(options)? {
-            builder = builder.trace(file);
+        let trace = TraceFile::of(options)?;
+        if let Some(file) = &trace {
+            builder = builder.trace(&file.path);
         }
         if let Some(processors) = processors {
             builder = builder.processors(processors);
@@ -45,7 +52,7 @@ impl RunningWorkload {
 
         let (sender, news) = bounded(16);
         let (alive, running) = bounded(0);
-        let _ = sender.send(News::Frame(annotator.update(cluster.snapshot())));
+        let _ = sender.send(SourceEvent::Frame(annotator.update(cluster.snapshot())));
         spawn("relay", {
             let (frames, annotator) = (cluster.subscribe(), Arc::clone(&annotator));
             let running = running.clone();
@@ -58,12 +65,12 @@ impl RunningWorkload {
                 plan.run(&cluster, &control)
             }
         })?;
-        Ok(Self { name, cluster, annotator, news, runner, running })
+        Ok(Self { name, cluster, annotator, news, runner, running, trace })
     }
 }
 
-impl Source for RunningWorkload {
-    fn news(&self) -> &Receiver<News> {
+impl FrameSource for RunningWorkload {
+    fn news(&self) -> &Receiver<SourceEvent> {
         &self.news
     }
 
@@ -76,7 +83,7 @@ impl Source for RunningWorkload {
     }
 
     fn finish(self: Box<Self>) -> Ending {
-        let Self { name, cluster, annotator, runner, running, .. } = *self;
+        let Self { name, cluster, annotator, runner, running, trace, .. } = *self;
         annotator.control.stop();
         let mut ending = Ending::default();
         if running.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
@@ -93,6 +100,7 @@ impl Source for RunningWorkload {
         // A runner that has not stopped still borrows the cluster, which then ends with the process.
         let mut last = Arc::try_unwrap(cluster).map_or_else(|it| it.snapshot(), Cluster::shutdown);
         last.last = true;
+        ending.warnings.extend(trace.and_then(TraceFile::finish));
         Ending { last: vec![annotator.update(last)], ..ending }
     }
 }
@@ -105,7 +113,7 @@ struct Annotator {
 
 impl Annotator {
     fn update(&self, mut frame: Frame) -> Update {
-        frame.process = lock(&self.probe).read();
+        frame.process = self.probe.lock().read();
         let caption = self.control.stage().map(|stage| Caption {
             title: stage.name.to_owned(),
             step: stage.step,
@@ -116,14 +124,19 @@ impl Annotator {
 }
 
 /// Annotates each frame as it is made, so that the process's CPU time is of the same moment.
-fn relay(frames: &Subscription, annotator: &Annotator, running: &Receiver<()>, to: &Sender<News>) {
+fn relay(
+    frames: &Subscription,
+    annotator: &Annotator,
+    running: &Receiver<()>,
+    to: &Sender<SourceEvent>,
+) {
     loop {
         let frame = select! {
             recv(frames) -> frame => frame.ok(),
             recv(running) -> _ => None,
         };
         let Some(frame) = frame else { return };
-        if to.send(News::Frame(annotator.update(Arc::unwrap_or_clone(frame)))).is_err() {
+        if to.send(SourceEvent::Frame(annotator.update(Arc::unwrap_or_clone(frame)))).is_err() {
             return;
         }
     }

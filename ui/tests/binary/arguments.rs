@@ -25,7 +25,7 @@ fn a_wrong_name_or_value_gets_one_line_that_says_what_is_accepted() {
         ("watch yield --gap-ms 1", "`yield` accepts --tasks,"),
         ("watch cycel", "unknown workload `cycel`; choose one of cycle, yield,"),
         ("watch", "needs a workload; choose one of cycle,"),
-        ("wtach", "unknown command `wtach`; choose one of watch, attach, list"),
+        ("wtach", "unknown command `wtach`; choose one of why, watch, attach, list"),
         ("daemon --listen 99999", "--listen must be a port or HOST:PORT"),
         ("daemon --format json", "`daemon` has no use for --format"),
         ("--record x daemon", "`daemon` has no use for --record"),
@@ -66,8 +66,8 @@ fn a_refused_thread_is_a_failure() {
 }
 
 #[test]
-fn the_workloads_are_listed_also_by_the_bare_command_without_a_terminal() {
-    for arguments in ["", "workloads", "watch --help", "workloads --format json"] {
+fn the_workloads_are_listed() {
+    for arguments in ["workloads", "watch --help", "workloads --format json"] {
         let ended = run(arguments);
         assert_eq!((ended.status, ended.stderr.as_str()), (Some(0), ""));
         assert!(WORKLOADS.iter().all(|workload| ended.stdout.contains(workload.name)), "{ended:?}");

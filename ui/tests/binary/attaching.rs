@@ -160,19 +160,6 @@ fn the_last_frame_is_recorded_once_under_the_dashboard() {
 }
 
 #[test]
-fn the_picker_offers_running_programs_first() {
-    let folder = tempdir().unwrap();
-    let (_program, pid) = program(folder.path());
-    let mut terminal = in_terminal(folder.path(), "");
-    terminal.wait_for(&format!("running as pid {pid}"));
-    terminal.type_in("\r");
-    assert!(terminal.wait_for("Overview").contains("sparktop bursty"));
-    terminal.type_in("q");
-    assert_eq!(terminal.end(), 0);
-    assert!(terminal.output().contains(&format!("{SUMMARY} bursty · pid {pid}")));
-}
-
-#[test]
 fn what_a_publisher_sends_stays_text_and_junk_is_named() {
     let folder = tempdir().unwrap();
     let (genuine, _) = program(folder.path());

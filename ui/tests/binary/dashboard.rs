@@ -4,7 +4,6 @@ use std::fs;
 use std::path::PathBuf;
 
 use rustix::process::Signal;
-use sparktop_workloads::WORKLOADS;
 
 use crate::terminal::{Terminal, command};
 use crate::{ENDING_SIGNALS, IDLE, SUMMARY, wait_for_text};
@@ -216,22 +215,4 @@ fn no_color_and_ascii_hold_for_every_byte() {
     assert!(has_colour(&usual) && !usual.is_ascii());
     let plain = output(&[("NO_COLOR", "1"), ("LC_ALL", "C")]);
     assert!(!has_colour(&plain) && plain.is_ascii(), "{plain:?}");
-}
-
-#[test]
-fn the_picker_starts_nothing_by_itself() {
-    let mut terminal = Terminal::watching(command(""));
-    terminal.wait_for("choose what to see");
-    terminal.type_in("q");
-    assert_ends_well(terminal, 0);
-}
-
-#[test]
-fn the_picker_runs_what_is_chosen() {
-    let mut terminal = Terminal::watching(command(""));
-    let row = WORKLOADS.iter().position(|workload| workload.name == "bursty").unwrap();
-    terminal.type_in(&format!("{}\r", "\x1b[B".repeat(row)));
-    terminal.wait_for("sparktop bursty");
-    terminal.type_in("q");
-    assert_ends_well(terminal, 1);
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::piped::{Ended, Piped, command};
 use crate::terminal::{self, Terminal};
 
-const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures");
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 
 #[track_caller]
 fn succeed(command: &mut Command) -> Ended {

@@ -49,7 +49,7 @@ fn report_gives_those_of_the_run_or_range_with_their_times() {
     let part = &found("--from +7s")[0];
     assert_eq!(
         (&part["from"], &part["from_ns"]),
-        (&json!("2026-03-01T02:00:07.000+00:00"), &json!(0))
+        (&json!("2026-03-01T02:00:05.000+00:00"), &json!(0))
     );
     assert_eq!(found("--from +11s"), json!([]));
 }

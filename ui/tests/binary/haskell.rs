@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use rustix::process::Signal;
 use serde_json::Value;
-use sparktop::tools::ghc::{GhcBinary, RtsOptions};
+use sparktop_tools::sources::ghc::{GhcBinary, RtsOptions};
 use tempfile::{TempDir, tempdir};
 
 use crate::piped::{Ended, Piped, run};
@@ -17,13 +17,14 @@ use crate::{BINARY, eventually, send, wait_for_text};
 
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/binary/Watched.hs");
 const FIB: &str = "196418\n";
-const WAYS: [(&str, &str); 6] = [
+const WAYS: [(&str, &str); 7] = [
     ("logged", "-eventlog -threaded -optl-s"),
     ("shared", "-eventlog -threaded -rtsopts -dynamic"),
     ("variable", "-eventlog -rtsopts=ignore -dynamic"),
     ("plain", "-dynamic"),
     ("none", "-eventlog -rtsopts=none -dynamic"),
     ("deaf", "-eventlog -rtsopts=ignoreAll -dynamic"),
+    ("single", "-eventlog -rtsopts -dynamic"),
 ];
 
 /// A folder with a program for each of the [`WAYS`]. GHC builds only what is out of date.
@@ -102,6 +103,7 @@ fn programs_in_turn_never_share_a_pipe_and_those_at_one_instant_are_named() {
     let at_once = with_a_late_drain("log & log & wait", 2);
     assert!(at_once.stderr.contains("started at the same instant"), "{at_once:?}");
     assert!(at_once.status == Some(0) && !at_once.stderr.contains("whole log"), "{at_once:?}");
+    assert!(at_once.stderr.matches(crate::SUMMARY).count() >= 2, "{at_once:?}");
 }
 
 #[test]
@@ -110,9 +112,9 @@ fn a_program_is_known_by_its_file() {
     use RtsOptions::{Anywhere, Nowhere, Variable};
 
     let known = WAYS.map(|(name, _)| GhcBinary::inspect(&BUILT.join(name)).unwrap());
-    assert_eq!(known.map(|it| it.has_eventlog), [true, true, true, false, true, true]);
+    assert_eq!(known.map(|it| it.has_eventlog), [true, true, true, false, true, true, true]);
     if cfg!(target_arch = "x86_64") {
-        let options = [Anywhere, Anywhere, Variable, Anywhere, Nowhere, Nowhere];
+        let options = [Anywhere, Anywhere, Variable, Anywhere, Nowhere, Nowhere, Anywhere];
         assert_eq!(known.map(|it| it.options), options);
     }
 }
@@ -120,7 +122,8 @@ fn a_program_is_known_by_its_file() {
 #[test]
 #[ignore = "needs GHC"]
 fn frames_come_while_it_runs_and_the_last_is_that_of_the_whole_log() {
-    let (mut command, folder) = watch("--trace t -- logged variable sparks flood wait flood");
+    let (mut command, folder) =
+        watch("--trace t -- logged variable sparks flood wait flood hunter2");
     let mut watched = Piped::start(command.env("GHCRTS", "-N2 -s").stdin(Stdio::piped()));
     for wanted in ["\"tasks.runs\"", "GHC's events come late"] {
         wait_for_text(wanted, 1, || watched.stdout.text());
@@ -144,6 +147,8 @@ fn frames_come_while_it_runs_and_the_last_is_that_of_the_whole_log() {
     let own = ["converted", "overflowed", "dud", "pruned", "fizzled"]
         .map(|fate| format!("{} {fate}", last["total"][format!("sparks.{fate}")]));
     assert!(ended.stderr.contains(&own.join(", ").replace("pruned", "GC'd")), "{own:?} {ended:?}");
+    let kept = String::from_utf8_lossy(&fs::read(&file).unwrap()).into_owned();
+    assert!(kept.contains("logged") && !kept.contains("hunter2") && !kept.contains("GHCRTS"));
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o077, 0);
     wait_until_tidy(&folder);
 }
@@ -154,6 +159,7 @@ fn a_program_that_cannot_log_runs_once_and_unharmed_with_a_hint() {
     for (words, hint) in [
         ("plain", "link it with -eventlog"),
         ("--runtime ghc env plain", "link it with -eventlog"),
+        ("variable", "--runtime ghc sets that"),
         ("none", "link it with -rtsopts"),
         ("deaf", "link it with -rtsopts"),
         ("logged +RTS -l -olmine -RTS", "use --trace"),
@@ -169,13 +175,28 @@ fn a_program_that_cannot_log_runs_once_and_unharmed_with_a_hint() {
 #[test]
 #[ignore = "needs GHC"]
 fn children_are_unharmed_and_those_that_inherit_the_variable_are_watched_apart() {
-    for (words, logs) in [("shared !plain !logged", 1), ("variable !logged !shared", 3)] {
+    for (words, logs) in
+        [("shared !plain !logged", 1), ("--runtime ghc variable !logged !shared", 3)]
+    {
         let (mut command, folder) = watch(words);
         let ended = Piped::start(&mut command).end();
         assert!(ended.stderr.starts_with(&FIB.repeat(2)) && ended.status == Some(0), "{ended:?}");
         assert!(last_frames(&ended).len() == logs && !ended.stderr.contains("whole"), "{ended:?}");
         wait_until_tidy(&folder);
     }
+}
+
+#[test]
+#[ignore = "needs GHC"]
+fn collections_are_counted_without_the_threaded_runtime_and_after_a_double_dash() {
+    let (mut command, _folder) = watch("single +RTS -s -A64k -RTS sparks -- +RTS -l");
+    let ended = Piped::start(&mut command).end();
+    let own = ended
+        .stderr
+        .lines()
+        .filter_map(|it| it.split_once(" colls")?.0.split_whitespace().last()?.parse::<u64>().ok());
+    let own = own.sum::<u64>();
+    assert!(own > 10 && last_frames(&ended)[0]["total"]["gc.collections"] == own, "{ended:?}");
 }
 
 #[test]
@@ -190,7 +211,8 @@ fn a_log_that_the_user_asked_for_is_still_written() {
 #[ignore = "needs GHC"]
 fn the_program_and_its_later_children_go_on_whatever_becomes_of_sparktop() {
     for signal in [Signal::STOP, Signal::KILL] {
-        let (mut command, folder) = watch("variable ready wait flood !logged flood survived");
+        let (mut command, folder) =
+            watch("--runtime ghc variable ready wait flood !logged flood survived");
         let mut watched = Piped::start(command.stdin(Stdio::piped()));
         wait_for_text("ready", 1, || watched.stderr.text());
         send(watched.child.id(), signal);

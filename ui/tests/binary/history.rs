@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use sparktop::tools::store::{Limits, Store};
-use sparktop::tools::{FrameData, Source};
+use sparktop_model::frame::{FrameData, Source};
+use sparktop_tools::daemon::store::{Limits, Store};
 
 use crate::SUMMARY;
 use crate::piped::{Ended, Piped, command};
@@ -14,8 +14,8 @@ use crate::terminal::{self, Terminal};
 
 /// `store-v1` is never to be made again: later releases must still read it. It has `api` at
 /// 02:00:00 UTC and again at 02:01:00, and `web` in between.
-const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures");
-const RANGE: &str = "--from 2026-01-15T03:01:00.1 --until 03:01:00.4";
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+const RANGE: &str = "--from 2026-01-15T03:01:00.1 --until 03:01:00.302";
 
 #[track_caller]
 fn run(arguments: &str, status: i32) -> Ended {
@@ -63,7 +63,11 @@ fn all_three_commands_count_a_range_from_its_first_frame() {
     let table = run(&format!("export store-v1 {RANGE} --to csv"), 0).stdout;
     assert!(table.lines().nth(7).unwrap().contains(",180000000,11571200,232,"), "{table}");
 
-    let plain = run("report recording-v1.jsonl --from 100ms --to 400ms", 0).stdout;
+    let within_an_interval =
+        "report store-v1 --from 2026-01-15T03:01:00.15 --until +10ms --format json";
+    assert_eq!(objects(&run(within_an_interval, 0).stdout)[0]["total"]["tasks.runs"], 207 - 95);
+
+    let plain = run("report recording-v1.jsonl --from 100ms --to 302ms", 0).stdout;
     assert_eq!(plain.split_once("elapsed").unwrap().1, text.split_once("elapsed").unwrap().1);
 }
 
@@ -120,8 +124,10 @@ fn a_program_is_found_by_name_while_it_is_written_and_its_name_stays_text() {
     let limits = Limits { max_age: Duration::from_hours(1), max_bytes: 1 << 20 };
     let mut store = Store::open(home.path().join(".local/state/sparktop"), limits).unwrap();
     for name in ["api", "../\x1b[2J"] {
-        let source =
-            Source { id: name.to_owned(), ..Source::starting_here("sparktop", name.into()) };
+        let source = Source {
+            id: name.to_owned(),
+            ..Source::starting_here(sparktop_model::frame::Runtime::Sparktop, name.into())
+        };
         store.append(&FrameData::empty(Arc::new(source)).into()).unwrap();
     }
     fs::write(home.path().join("api"), "\x7fELF").unwrap();

@@ -7,6 +7,7 @@ mod daemon;
 mod dashboard;
 mod diff;
 mod eventlogs;
+mod exports;
 mod findings;
 mod folder;
 mod go;
@@ -25,19 +26,36 @@ mod running;
 mod simulating;
 mod terminal;
 mod timeline;
+mod top;
 mod tracing;
+mod why;
 
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
+use sparktop_inspect::proc::ProcFs;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_sparktop");
 /// A workload that does a little at its start and then costs nothing.
 const IDLE: &str = "watch bursty --gap-ms 3600000 -p 2 --interval 50ms";
-/// A socket folder that cannot exist, so that tests do not see one another's programs.
+/// A socket folder that cannot exist, so that tests do not see one another's programs. Whatever is
+/// started with it is also told not to publish.
 const NOWHERE: &str = "/dev/null/nowhere";
 const SUMMARY: &str = "sparktop summary:";
 const ENDING_SIGNALS: [Signal; 3] = [Signal::INT, Signal::TERM, Signal::HUP];
+
+/// `nohup` and a shell's `&` start the tests with signals ignored, and children would inherit that.
+/// One with a handler goes back to its default in a child.
+fn reset_signals_for_children() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let own = ProcFs::default().own();
+        for signal in (1..32).filter(|&it| it != Signal::PIPE.as_raw() && own.ignores(it)) {
+            signal_hook::flag::register(signal, Arc::default()).unwrap();
+        }
+    });
+}
 
 /// Polls until `check` succeeds. Its error describes the state of things, for when it never does.
 #[track_caller]

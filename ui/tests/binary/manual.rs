@@ -63,7 +63,9 @@ fn cut_short(mut words: Vec<String>, pid: u32) -> Vec<String> {
         Some("watch") => {
             format!("{} --duration 100ms --overwrite", &in_small(&words[1])[words[1].len()..])
         }
-        Some("attach") => "--duration 10ms".to_owned(),
+        Some(first) if ["attach", "why", &pid.to_string()].contains(&first) => {
+            "--duration 10ms".to_owned()
+        }
         Some("daemon") => "--duration 10ms --listen 0".to_owned(),
         Some("replay") => "--speed 1000".to_owned(),
         _ => String::new(),
@@ -106,10 +108,11 @@ fn every_command_in_the_manual_works() {
     for page in docs.chain([Path::new(ROOT).join("README.md")]) {
         let folder = root.path().join(page.file_name().unwrap());
         fs::create_dir(&folder).unwrap();
-        for words in commands_in(&fs::read_to_string(&page).unwrap()) {
-            if !words.is_empty() {
-                provide(&folder, &words);
-            }
+        // The bare command would look into others' processes, and has tests of its own.
+        for words in
+            commands_in(&fs::read_to_string(&page).unwrap()).into_iter().filter(|it| !it.is_empty())
+        {
+            provide(&folder, &words);
             let mut command = within(&folder, "");
             command.args(cut_short(words.clone(), api.child.id()));
             let ended =

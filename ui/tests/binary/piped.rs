@@ -65,6 +65,12 @@ pub fn run(arguments: &str) -> Ended {
 
 impl Piped {
     pub fn start(command: &mut Command) -> Self {
+        crate::reset_signals_for_children();
+        if command.get_envs().any(|(_, value)| value.is_some_and(|it| it == crate::NOWHERE))
+            && command.get_envs().all(|(name, _)| name != "SPARKTOP_PUBLISH")
+        {
+            command.env("SPARKTOP_PUBLISH", "0");
+        }
         let mut child = command.spawn().unwrap();
         let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
         Self { child, stdout: Collected::from(stdout), stderr: Collected::from(stderr) }

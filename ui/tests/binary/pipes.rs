@@ -2,8 +2,6 @@
 
 use std::io::{PipeWriter, Read, pipe};
 use std::process::{Command, Stdio};
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use rustix::process::Signal;
 
@@ -61,8 +59,6 @@ fn a_duration_ends_the_run() {
 
 #[test]
 fn each_ending_signal_gives_the_last_frame_and_the_summary() {
-    // If the tests run under `nohup`, a handler here keeps children from ignoring SIGHUP too.
-    signal_hook::flag::register(Signal::HUP.as_raw(), Arc::new(AtomicBool::new(false))).unwrap();
     for signal in ENDING_SIGNALS {
         let running = idle_json();
         send(running.child.id(), signal);

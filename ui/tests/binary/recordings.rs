@@ -61,6 +61,27 @@ fn csv_has_a_row_for_the_total_and_for_each_processor() {
 }
 
 #[test]
+fn every_export_ends_quietly_when_its_reader_has_gone() {
+    let folder = Folder::new();
+    // The pipe is closed while it writes, and so before it could notice otherwise.
+    fs::write(
+        folder.file("long"),
+        RECORDING.replace("\"last\":true", "\"last\":false").repeat(100),
+    )
+    .unwrap();
+    for form in ["csv", "perfetto"] {
+        let script = format!("\"$0\" export long --to {form} | head -c 1");
+        let mut shell = std::process::Command::new("sh");
+        let ended = shell
+            .args(["-c", &script, crate::BINARY])
+            .current_dir(folder.file(""))
+            .output()
+            .unwrap();
+        assert!(!String::from_utf8_lossy(&ended.stderr).contains("cannot"), "{ended:?}");
+    }
+}
+
+#[test]
 fn a_replay_in_lines_gives_every_frame_and_then_the_summary() {
     let folder = Folder::new();
     let ended = folder.run("replay old --format json --speed 100", 0);

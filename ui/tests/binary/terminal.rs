@@ -40,7 +40,11 @@ fn side(length: u16) -> NonZeroU16 {
 }
 
 impl Terminal {
-    pub fn start(command: CommandBuilder) -> Self {
+    pub fn start(mut command: CommandBuilder) -> Self {
+        if command.get_env("SPARKTOP_DIR").is_some_and(|it| it == crate::NOWHERE) {
+            command.env("SPARKTOP_PUBLISH", "0");
+        }
+        crate::reset_signals_for_children();
         let pty = native_pty_system().openpty(PtySize::default()).unwrap();
         let modes_before = format!("{:?}", pty.master.get_termios());
         let child = pty.slave.spawn_command(command).unwrap();

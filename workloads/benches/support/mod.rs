@@ -32,7 +32,7 @@ pub fn cpu_time() -> Duration {
 }
 
 /// One contender's results, in the order of the runs.
-pub struct Runs(Vec<f64>);
+pub struct Runs(pub Vec<f64>);
 
 /// Runs the contenders in turn, so that the machine's noise falls on all alike. Each turn starts
 /// with another one, and the first turn only warms up.

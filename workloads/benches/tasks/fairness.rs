@@ -1,14 +1,17 @@
 //! What happens to other tasks while some hold their processors.
 
+use std::future::pending;
+use std::io::Write;
+use std::net::{TcpListener, TcpStream};
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use async_io::Timer;
+use futures_lite::AsyncReadExt;
 use sparktop_workloads::tasks::{self, Sparktop};
-use sparktop_workloads::{Control, Plan, find};
+use sparktop_workloads::{Control, WorkloadPlan, find};
 
-use crate::peers::{AsyncExecutor, Peer, Tokio};
+use crate::peers::{AsyncExecutor, Peer, Tokio, TokioWithIo};
 use crate::support::{interleave, is_wanted, row, table, verdict};
 
 const PROCESSORS: usize = 2;
@@ -31,21 +34,27 @@ pub fn report() {
             "Milliseconds that a 5 ms heartbeat is late while both processors are held for 1 s",
             &columns,
         );
-        let runs =
-            interleave(5, &[&lateness::<Sparktop>, &lateness::<Tokio>, &lateness::<AsyncExecutor>]);
-        for (title, share) in [("median run", 0.5), ("worst run", 1.0)] {
-            let mut cells = vec![title.to_owned()];
-            cells.extend(runs.iter().map(|runs| format!("{:.1}", runs.quantile(share))));
-            cells.push(verdict(runs[0].quantile(share), Some(MOST_LATE_MS)));
-            row(&cells);
+        for (source, by_socket) in [("timer", false), ("socket", true)] {
+            let contenders: [&dyn Fn() -> f64; 3] = [
+                &|| lateness::<Sparktop>(by_socket),
+                &|| lateness::<TokioWithIo>(by_socket),
+                &|| lateness::<AsyncExecutor>(by_socket),
+            ];
+            let runs = interleave(5, &contenders);
+            for (title, share) in [("median", 0.5), ("worst", 1.0)] {
+                let mut cells = vec![format!("{source}, {title}")];
+                cells.extend(runs.iter().map(|runs| format!("{:.1}", runs.quantile(share))));
+                cells.push(verdict(runs[0].quantile(share), Some(MOST_LATE_MS)));
+                row(&cells);
+            }
         }
     }
 }
 
 fn transfer<R: Peer>() -> String {
     let control = Control::default();
-    let job =
-        Plan::new(find("transfer").expect("a workload"), Some(LEADS)).job(PROCESSORS, &control);
+    let job = WorkloadPlan::new(find("transfer").expect("a workload"), Some(LEADS))
+        .job(PROCESSORS, &control);
     let (running, ended) = mpsc::channel::<()>();
     let watchdog = thread::spawn(move || {
         let _ = ended.recv_timeout(PATIENCE);
@@ -63,20 +72,40 @@ fn transfer<R: Peer>() -> String {
     }
 }
 
-/// The latest beat of one run, in which one task spins and another sleeps.
-fn lateness<R: Peer>() -> f64 {
+/// A socket on which a byte comes at each beat.
+fn beats() -> TcpStream {
+    let listener = TcpListener::bind("127.0.0.1:0").expect("a port");
+    let mut sender =
+        TcpStream::connect(listener.local_addr().expect("an address")).expect("a connection");
+    sender.set_nodelay(true).expect("no delay");
+    thread::spawn(move || {
+        while sender.write_all(&[0]).is_ok() {
+            thread::sleep(BEAT);
+        }
+    });
+    listener.accept().expect("a connection").0
+}
+
+/// The latest beat of one run, in which one task spins and another sleeps. Beats come from the
+/// runtime's own timers, or over a socket from another thread.
+fn lateness<R: Peer>(by_socket: bool) -> f64 {
     R::block_on(PROCESSORS, async {
         let (holding, hogs) = async_channel::bounded::<()>(1);
         let (report, result) = async_channel::bounded(1);
         R::spawn(async move {
             let mut latest = Duration::ZERO;
+            let mut socket = by_socket.then(|| R::register(beats()).expect("room in the driver"));
             while !hogs.is_closed() {
-                let due = Timer::after(BEAT).await;
-                latest = latest.max(due.elapsed());
+                let began = Instant::now();
+                match &mut socket {
+                    Some(socket) => socket.read_exact(&mut [0]).await.expect("a beat"),
+                    None => _ = R::within(BEAT, pending()).await,
+                }
+                latest = latest.max(began.elapsed().saturating_sub(BEAT));
             }
             report.try_send(latest).expect("the result is awaited");
         });
-        Timer::after(4 * BEAT).await;
+        R::within(4 * BEAT, pending()).await;
         for hold in [spin, thread::sleep] {
             let holding = holding.clone();
             R::spawn(async move {

@@ -1,11 +1,11 @@
-//! The task workloads on sparktop, Tokio and async-executor. `docs/benchmarks.md` has the method.
+//! What tasks cost beside speed, on sparktop, Tokio and async-executor. `docs/benchmarks.md` has the method.
 
 mod fairness;
 mod footprint;
+#[allow(dead_code, reason = "shared with the headline benchmarks")]
 mod peers;
 #[path = "../support/mod.rs"]
 mod support;
-mod throughput;
 mod tracing;
 mod viewer;
 
@@ -13,7 +13,6 @@ fn main() {
     if footprint::act_as_child() {
         return;
     }
-    throughput::report();
     fairness::report();
     footprint::report();
     viewer::report();

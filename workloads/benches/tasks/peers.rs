@@ -1,14 +1,17 @@
 //! The runtimes that are compared, each started afresh for every run.
 
-use std::thread;
+use std::net::TcpStream;
+use std::time::Duration;
+use std::{io, thread};
 
 use async_executor::Executor;
 use futures_lite::future;
-use sparktop_workloads::tasks::{Runtime, Sparktop};
+use sparktop_workloads::tasks::{Socket, Sparktop, TaskRuntime};
+use tokio_util::compat::TokioAsyncReadCompatExt;
 
 use crate::support::on_watched_cluster;
 
-pub trait Peer: Runtime {
+pub trait Peer: TaskRuntime {
     /// Runs `future` on the calling thread, beside this many worker threads.
     fn block_on<T>(workers: usize, future: impl Future<Output = T>) -> T;
 }
@@ -19,42 +22,41 @@ impl Peer for Sparktop {
     }
 }
 
-/// Tokio's multi-thread runtime. Its I/O driver is off, which only saves it time.
-pub struct Tokio;
+/// Tokio's multi-thread runtime. Without `DRIVERS` it has no I/O and no timers, which only saves it time.
+/// With `SELF_WAKE` a yield wakes its own task, in place of Tokio's own way.
+pub struct TokioWith<const DRIVERS: bool, const SELF_WAKE: bool>;
 
-impl Runtime for Tokio {
+pub type Tokio = TokioWith<false, false>;
+pub type TokioSelfWake = TokioWith<false, true>;
+/// As `#[tokio::main]` has it.
+pub type TokioWithIo = TokioWith<true, false>;
+
+impl<const DRIVERS: bool, const SELF_WAKE: bool> TaskRuntime for TokioWith<DRIVERS, SELF_WAKE> {
     fn spawn(future: impl Future<Output = ()> + Send + 'static) {
         tokio::spawn(future);
     }
 
-    fn yield_now() -> impl Future<Output = ()> + Send {
-        tokio::task::yield_now()
+    async fn yield_now() {
+        if SELF_WAKE { future::yield_now().await } else { tokio::task::yield_now().await }
+    }
+
+    fn register(stream: TcpStream) -> io::Result<impl Socket> {
+        stream.set_nonblocking(true)?;
+        Ok(tokio::net::TcpStream::from_std(stream)?.compat())
+    }
+
+    async fn within(limit: Duration, future: impl Future<Output = ()> + Send) -> bool {
+        tokio::time::timeout(limit, future).await.is_ok()
     }
 }
 
-impl Peer for Tokio {
+impl<const DRIVERS: bool, const SELF_WAKE: bool> Peer for TokioWith<DRIVERS, SELF_WAKE> {
     fn block_on<T>(workers: usize, future: impl Future<Output = T>) -> T {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).build();
-        runtime.expect("a Tokio runtime").block_on(future)
-    }
-}
-
-/// Tokio with a yield that wakes its own task, in place of Tokio's own.
-pub struct TokioSelfWake;
-
-impl Runtime for TokioSelfWake {
-    fn spawn(future: impl Future<Output = ()> + Send + 'static) {
-        Tokio::spawn(future);
-    }
-
-    fn yield_now() -> impl Future<Output = ()> + Send {
-        future::yield_now()
-    }
-}
-
-impl Peer for TokioSelfWake {
-    fn block_on<T>(workers: usize, future: impl Future<Output = T>) -> T {
-        Tokio::block_on(workers, future)
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        if DRIVERS {
+            builder.enable_all();
+        }
+        builder.worker_threads(workers).build().expect("a Tokio runtime").block_on(future)
     }
 }
 
@@ -62,13 +64,29 @@ pub struct AsyncExecutor;
 
 static EXECUTOR: Executor<'static> = Executor::new();
 
-impl Runtime for AsyncExecutor {
+impl TaskRuntime for AsyncExecutor {
     fn spawn(future: impl Future<Output = ()> + Send + 'static) {
         EXECUTOR.spawn(future).detach();
     }
 
     fn yield_now() -> impl Future<Output = ()> + Send {
         future::yield_now()
+    }
+
+    fn register(stream: TcpStream) -> io::Result<impl Socket> {
+        async_io::Async::new(stream)
+    }
+
+    async fn within(limit: Duration, future: impl Future<Output = ()> + Send) -> bool {
+        let done = async {
+            future.await;
+            true
+        };
+        let late = async {
+            async_io::Timer::after(limit).await;
+            false
+        };
+        future::or(done, late).await
     }
 }
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::time::Instant;
 
 use sparktop::Cluster;
-use sparktop_workloads::{Control, Plan, find};
+use sparktop_workloads::{Control, WorkloadPlan, find};
 
 use crate::support::{cpu_time, interleave, is_wanted, row, table, verdict};
 
@@ -52,7 +52,7 @@ fn run(workload: &str, rounds: u64, traced: bool) -> Run {
     let file = std::env::temp_dir().join(format!("sparktop-bench-{}.eventlog", std::process::id()));
     let builder = Cluster::builder().processors(1);
     let cluster = if traced { builder.trace(&file) } else { builder }.build().expect("a cluster");
-    let plan = Plan::new(find(workload).expect("a workload"), Some(rounds));
+    let plan = WorkloadPlan::new(find(workload).expect("a workload"), Some(rounds));
     let (start, cpu_before) = (Instant::now(), cpu_time());
     plan.run(&cluster, &Control::default()).expect("the workload checks out");
     let wall_ms = start.elapsed().as_secs_f64() * 1e3;

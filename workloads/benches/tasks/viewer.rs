@@ -1,13 +1,12 @@
 //! What a viewer on the socket costs the program that it watches.
 
-use std::io;
 use std::os::unix::net::UnixStream;
-use std::thread;
 use std::time::Instant;
+use std::{io, thread};
 
 use sparktop::Cluster;
-use sparktop::tools::Survey;
-use sparktop_workloads::{Control, Plan, find};
+use sparktop_tools::sources::socket::Survey;
+use sparktop_workloads::{Control, WorkloadPlan, find};
 
 use crate::support::{RUNS, interleave, is_wanted, row, table, verdict};
 
@@ -35,7 +34,7 @@ fn time(watched: bool) -> f64 {
         let mut frames = UnixStream::connect(program.socket).expect("it listens");
         thread::spawn(move || io::copy(&mut frames, &mut io::sink()).expect("frames"))
     });
-    let plan = Plan::new(find("yield").expect("a workload"), Some(ROUNDS));
+    let plan = WorkloadPlan::new(find("yield").expect("a workload"), Some(ROUNDS));
     let start = Instant::now();
     plan.run(&cluster, &Control::default()).expect("the workload checks out");
     let elapsed = start.elapsed();

@@ -1,7 +1,7 @@
 //! Fibonacci numbers by plain recursion: with no cut-off, almost nothing but joins.
 
 use super::{Fork, Problem};
-use crate::plan::{Job, Setting, Workload};
+use crate::plan::{Invocation, Setting, Workload};
 
 const N: Setting =
     Setting { name: "n", help: "Which Fibonacci number", default: 35, accepted: 0..=60 };
@@ -28,7 +28,7 @@ pub struct Fib {
 }
 
 impl Problem for Fib {
-    fn new(job: &Job) -> Self {
+    fn new(job: &Invocation) -> Self {
         Self { n: job.get(&N), cutoff: job.get(&CUTOFF) }
     }
 

@@ -1,7 +1,7 @@
 //! A picture of the Mandelbrot set, framed so that nearly all the work is in its last rows.
 
 use super::{Fork, Problem, sum_over};
-use crate::plan::{Job, Setting, Workload};
+use crate::plan::{Invocation, Setting, Workload};
 
 const MOST_STEPS: u64 = 1000;
 
@@ -30,7 +30,7 @@ pub struct Mandelbrot {
 }
 
 impl Problem for Mandelbrot {
-    fn new(job: &Job) -> Self {
+    fn new(job: &Invocation) -> Self {
         Self { size: job.get(&SIZE), cutoff: job.get(&CUTOFF) }
     }
 

@@ -3,8 +3,8 @@
 use sparktop::{Cluster, label};
 
 use super::{Fib, Problem};
-use crate::plan::{Job, Limit, Outcome, Setting, Workload};
-use crate::tasks::crew::Crew;
+use crate::plan::{Invocation, Setting, StopAfter, Workload, WorkloadResult};
+use crate::tasks::group::TaskGroup;
 use crate::tasks::{Sparktop, beside_heartbeats};
 
 const CLIENTS: Setting = Setting {
@@ -35,9 +35,9 @@ pub(crate) const MIXED: Workload = Workload {
     run,
 };
 
-fn run(cluster: &Cluster, job: &Job) -> Outcome {
+fn run(cluster: &Cluster, job: &Invocation) -> WorkloadResult {
     cluster.block_on(beside_heartbeats(async {
-        let mut clients = Crew::new();
+        let mut clients = TaskGroup::new();
         for _ in 0..job.get(&CLIENTS) {
             let problem = Fib { n: job.get(&N), cutoff: job.get(&CUTOFF) };
             clients.spawn::<Sparktop>(label("forking client", client(problem, job.limit.clone())));
@@ -46,7 +46,7 @@ fn run(cluster: &Cluster, job: &Job) -> Outcome {
     }))
 }
 
-async fn client(problem: Fib, limit: Limit) -> Outcome {
+async fn client(problem: Fib, limit: StopAfter) -> WorkloadResult {
     let mut rounds = 0;
     while limit.allows(rounds) {
         Fib::check(problem.solve::<Sparktop>(&mut ()), problem.expected())?;

@@ -18,7 +18,7 @@ pub use self::mandelbrot::Mandelbrot;
 pub use self::nqueens::Queens;
 pub use self::quicksort::Quicksort;
 pub use self::sumeuler::SumEuler;
-use crate::plan::{Failure, Job, Outcome, expect};
+use crate::plan::{Invocation, WorkloadError, WorkloadResult, expect};
 
 /// A library's way to run two closures in parallel.
 pub trait Fork {
@@ -66,7 +66,7 @@ impl Fork for Sequential {
 /// A fork-join computation whose answer is a number.
 pub trait Problem: Sized + Sync {
     /// Reads its settings and makes its input.
-    fn new(job: &Job) -> Self;
+    fn new(job: &Invocation) -> Self;
 
     /// The answer, found in parallel.
     fn solve<F: Fork>(&self, scope: &mut F::Scope<'_>) -> u64;
@@ -75,13 +75,13 @@ pub trait Problem: Sized + Sync {
     fn expected(&self) -> u64;
 
     /// Compares an answer with [`Self::expected`].
-    fn check(answer: u64, expected: u64) -> Result<(), Failure> {
+    fn check(answer: u64, expected: u64) -> Result<(), WorkloadError> {
         expect("the answer", answer, expected)
     }
 }
 
 /// Solves the problem once per round. An operation is one solution.
-fn run<P: Problem>(cluster: &Cluster, job: &Job) -> Outcome {
+fn run<P: Problem>(cluster: &Cluster, job: &Invocation) -> WorkloadResult {
     let problem = P::new(job);
     let expected = problem.expected();
     let mut rounds = 0;

@@ -1,7 +1,7 @@
 //! Counting the ways to place queens on a chess board: an irregular search tree.
 
 use super::{Fork, Problem};
-use crate::plan::{Job, Setting, Workload};
+use crate::plan::{Invocation, Setting, Workload};
 
 /// The known answers, from a board of no squares up (OEIS A000170).
 const SOLUTIONS: [u64; 17] =
@@ -67,7 +67,7 @@ impl Board {
 }
 
 impl Problem for Queens {
-    fn new(job: &Job) -> Self {
+    fn new(job: &Invocation) -> Self {
         Self { n: job.get(&N) as u32, cutoff: job.get(&CUTOFF) as u32 }
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use super::{Fork, Problem};
-use crate::plan::{Job, Setting, Workload};
+use crate::plan::{Invocation, Setting, Workload};
 
 const N: Setting =
     Setting { name: "n", help: "Numbers to sort", default: 2_000_000, accepted: 0..=500_000_000 };
@@ -32,7 +32,7 @@ pub struct Quicksort {
 }
 
 impl Problem for Quicksort {
-    fn new(job: &Job) -> Self {
+    fn new(job: &Invocation) -> Self {
         let mut random = fastrand::Rng::with_seed(1);
         let numbers = (0..job.get(&N)).map(|_| random.u32(..)).collect();
         Self { numbers, cutoff: job.get(&CUTOFF) as usize, spare: Mutex::default() }

@@ -1,7 +1,7 @@
 //! The sum of Euler's totient function, a classic of parallel Haskell: later terms take longer.
 
 use super::{Fork, Problem, sum_over};
-use crate::plan::{Job, Setting, Workload};
+use crate::plan::{Invocation, Setting, Workload};
 
 const N: Setting =
     Setting { name: "n", help: "The last term", default: 2500, accepted: 1..=100_000 };
@@ -28,7 +28,7 @@ pub struct SumEuler {
 }
 
 impl Problem for SumEuler {
-    fn new(job: &Job) -> Self {
+    fn new(job: &Invocation) -> Self {
         Self { n: job.get(&N), cutoff: job.get(&CUTOFF) }
     }
 

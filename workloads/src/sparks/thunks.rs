@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use sparktop::{Cluster, Thunk};
 
-use crate::plan::{Job, Outcome, Setting, Workload, expect};
+use crate::plan::{Invocation, Setting, Workload, WorkloadResult, expect};
 
 const LAYERS: u64 = 4;
 /// Rounds of mixing in one node, which take some microseconds.
@@ -34,7 +34,7 @@ pub(crate) const THUNKS: Workload = Workload {
     run,
 };
 
-fn run(cluster: &Cluster, job: &Job) -> Outcome {
+fn run(cluster: &Cluster, job: &Invocation) -> WorkloadResult {
     let (width, cutoff) = (job.get(&WIDTH) as usize, job.get(&CUTOFF));
     let expected = plain_total(width);
     let mut rounds = 0;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sparktop::Cluster;
 
-use crate::plan::{Failure, Job, Outcome, Setting, Workload, expect};
+use crate::plan::{Invocation, Setting, Workload, WorkloadError, WorkloadResult, expect};
 
 const BURST: Setting =
     Setting { name: "burst", help: "Tasks in each burst", default: 100, accepted: 1..=1_000_000 };
@@ -30,7 +30,7 @@ pub(crate) const BURSTY: Workload = Workload {
     run,
 };
 
-fn run(cluster: &Cluster, job: &Job) -> Outcome {
+fn run(cluster: &Cluster, job: &Invocation) -> WorkloadResult {
     let (burst, work) = (job.get(&BURST), Duration::from_micros(job.get(&WORK_US)));
     let control = &job.limit.control;
     let mut bursts = 0;
@@ -44,7 +44,8 @@ fn run(cluster: &Cluster, job: &Job) -> Outcome {
         };
         let mut sum = 0;
         for task in (1..=burst).map(start).collect::<Vec<_>>().into_iter().rev() {
-            sum += cluster.block_on(task).map_err(|error| Failure::Wrong(error.to_string()))?;
+            sum +=
+                cluster.block_on(task).map_err(|error| WorkloadError::Wrong(error.to_string()))?;
         }
         expect("the sum of a burst", sum, burst * (burst + 1) / 2)?;
         control.sleep(Duration::from_millis(job.get(&GAP_MS)));

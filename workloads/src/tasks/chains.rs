@@ -1,8 +1,8 @@
 //! Chains in which each task spawns the next and ends: the cost of a task's whole life.
 
-use super::crew::{Crew, Report};
-use super::{Runtime, Sparktop};
-use crate::plan::{Job, Limit, Outcome, Setting, Workload};
+use super::group::{Report, TaskGroup};
+use super::{Sparktop, TaskRuntime};
+use crate::plan::{Invocation, Setting, StopAfter, Workload, WorkloadResult};
 
 const CHAINS: Setting =
     Setting { name: "chains", help: "Chains per processor", default: 100, accepted: 1..=100_000 };
@@ -17,16 +17,16 @@ pub(crate) const SPAWN: Workload = Workload {
 };
 
 /// An operation is one task.
-pub async fn spawn<R: Runtime>(job: &Job) -> Outcome {
+pub async fn spawn<R: TaskRuntime>(job: &Invocation) -> WorkloadResult {
     let chains = job.processors * job.get(&CHAINS);
-    let mut crew = Crew::new();
+    let mut group = TaskGroup::new();
     for _ in 0..chains {
-        extend::<R>(0, job.limit.clone(), crew.enlist());
+        extend::<R>(0, job.limit.clone(), group.enlist());
     }
-    job.limit.check(crew.total().await?, chains)
+    job.limit.check(group.total().await?, chains)
 }
 
-fn extend<R: Runtime>(length: u64, limit: Limit, report: Report) {
+fn extend<R: TaskRuntime>(length: u64, limit: StopAfter, report: Report) {
     if limit.allows(length) {
         R::spawn(async move { extend::<R>(length + 1, limit, report) });
     } else {

@@ -9,9 +9,9 @@ use std::task::{Poll, Waker};
 
 use crossbeam_utils::CachePadded;
 
-use super::crew::Crew;
-use super::{Runtime, Sparktop, TASKS};
-use crate::plan::{Job, Limit, Outcome, Workload, expect};
+use super::group::TaskGroup;
+use super::{Sparktop, TASKS, TaskRuntime};
+use crate::plan::{Invocation, StopAfter, Workload, WorkloadResult, expect};
 
 /// Operations that a task claims at a time, so that claiming is no bottleneck.
 const CLAIM: u64 = 64;
@@ -26,19 +26,19 @@ pub(crate) const CHURN: Workload = Workload {
 };
 
 /// An operation is one post and one wait.
-pub async fn churn<R: Runtime>(job: &Job) -> Outcome {
+pub async fn churn<R: TaskRuntime>(job: &Invocation) -> WorkloadResult {
     let tasks = job.processors * job.get(&TASKS);
     // The tasks share one budget. With one each, the last would wait for posts that never come.
-    let field = Arc::new(Field {
+    let field = Arc::new(Semaphores {
         semaphores: (0..tasks / 2).map(|_| CachePadded::default()).collect(),
         unclaimed: CachePadded::new(job.limit.rounds.saturating_mul(tasks).into()),
         limit: job.limit.clone(),
     });
-    let mut crew = Crew::new();
+    let mut group = TaskGroup::new();
     for task in 0..tasks {
-        crew.spawn::<R>(churner(Arc::clone(&field), task));
+        group.spawn::<R>(churner(Arc::clone(&field), task));
     }
-    let operations = crew.total().await?;
+    let operations = group.total().await?;
     let (posts, waits) = field.semaphores.iter().fold((0, 0), |(posts, waits), semaphore| {
         let line = semaphore.line();
         (posts + line.posts, waits + line.waits)
@@ -48,13 +48,13 @@ pub async fn churn<R: Runtime>(job: &Job) -> Outcome {
     job.limit.check(operations, tasks)
 }
 
-struct Field {
+struct Semaphores {
     semaphores: Box<[CachePadded<Semaphore>]>,
     unclaimed: CachePadded<AtomicU64>,
-    limit: Limit,
+    limit: StopAfter,
 }
 
-impl Field {
+impl Semaphores {
     fn claim(&self) -> Option<u64> {
         let goes_on = |left| left > 0 && !self.limit.control.is_over();
         let take = |left: u64| goes_on(left).then(|| left.saturating_sub(CLAIM));
@@ -62,7 +62,7 @@ impl Field {
     }
 }
 
-async fn churner(field: Arc<Field>, task: u64) -> Outcome {
+async fn churner(field: Arc<Semaphores>, task: u64) -> WorkloadResult {
     let semaphores = &field.semaphores;
     // Half of the tasks begin by waiting, so that each post has somebody to wake.
     if let Some(own) = semaphores.get(task as usize) {
@@ -87,10 +87,10 @@ async fn churner(field: Arc<Field>, task: u64) -> Outcome {
 
 /// First come, first served, and with no ties to any runtime.
 #[derive(Default)]
-struct Semaphore(Mutex<Line>);
+struct Semaphore(Mutex<SemaphoreCounts>);
 
 #[derive(Default)]
-struct Line {
+struct SemaphoreCounts {
     posts: u64,
     waits: u64,
     waiting: VecDeque<Waker>,
@@ -98,7 +98,7 @@ struct Line {
 }
 
 impl Semaphore {
-    fn line(&self) -> MutexGuard<'_, Line> {
+    fn line(&self) -> MutexGuard<'_, SemaphoreCounts> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

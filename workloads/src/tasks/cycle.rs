@@ -9,9 +9,9 @@ use std::task::Poll;
 use atomic_waker::AtomicWaker;
 use crossbeam_utils::CachePadded;
 
-use super::crew::Crew;
-use super::{Runtime, Sparktop};
-use crate::plan::{Job, Limit, Outcome, Setting, Workload, expect};
+use super::group::TaskGroup;
+use super::{Sparktop, TaskRuntime};
+use crate::plan::{Invocation, Setting, StopAfter, Workload, WorkloadResult, expect};
 
 const RINGS: Setting =
     Setting { name: "rings", help: "Rings per processor", default: 100, accepted: 1..=10_000 };
@@ -37,36 +37,40 @@ pub(crate) const PINGPONG: Workload = Workload {
 };
 
 /// An operation is one pass of a token.
-pub async fn cycle<R: Runtime>(job: &Job) -> Outcome {
+pub async fn cycle<R: TaskRuntime>(job: &Invocation) -> WorkloadResult {
     rings::<R>(job.processors * job.get(&RINGS), job.get(&RING_SIZE), &job.limit).await
 }
 
 /// An operation is one pass of the token.
-pub async fn pingpong<R: Runtime>(job: &Job) -> Outcome {
+pub async fn pingpong<R: TaskRuntime>(job: &Invocation) -> WorkloadResult {
     rings::<R>(1, 2, &job.limit).await
 }
 
-async fn rings<R: Runtime>(rings: u64, size: u64, limit: &Limit) -> Outcome {
-    let mut crew = Crew::new();
+async fn rings<R: TaskRuntime>(rings: u64, size: u64, limit: &StopAfter) -> WorkloadResult {
+    let mut group = TaskGroup::new();
     for _ in 0..rings {
-        let ring: Arc<[CachePadded<Slot>]> = (0..size).map(|_| CachePadded::default()).collect();
+        let ring: Arc<[CachePadded<Mailbox>]> = (0..size).map(|_| CachePadded::default()).collect();
         for position in 0..size {
-            crew.spawn::<R>(member(Arc::clone(&ring), position, limit.clone()));
+            group.spawn::<R>(member(Arc::clone(&ring), position, limit.clone()));
         }
         ring[0].put(1);
     }
-    limit.check(crew.total().await?, rings * size)
+    limit.check(group.total().await?, rings * size)
 }
 
 /// The token is the number of its pass, so each member knows what it must receive.
-async fn member(ring: Arc<[CachePadded<Slot>]>, position: u64, limit: Limit) -> Outcome {
+async fn member(
+    ring: Arc<[CachePadded<Mailbox>]>,
+    position: u64,
+    limit: StopAfter,
+) -> WorkloadResult {
     let size = ring.len() as u64;
     let (own, next) = (&ring[position as usize], &ring[((position + 1) % size) as usize]);
     let mut laps = 0;
     loop {
         let token = own.take().await;
-        if token == Slot::STOP || (position == 0 && !limit.allows(laps)) {
-            next.put(Slot::STOP);
+        if token == Mailbox::STOP || (position == 0 && !limit.allows(laps)) {
+            next.put(Mailbox::STOP);
             return Ok(laps);
         }
         expect("the token", token, laps * size + position + 1)?;
@@ -77,12 +81,12 @@ async fn member(ring: Arc<[CachePadded<Slot>]>, position: u64, limit: Limit) -> 
 
 /// Where one task waits for the token.
 #[derive(Default)]
-struct Slot {
+struct Mailbox {
     token: AtomicU64,
     waker: AtomicWaker,
 }
 
-impl Slot {
+impl Mailbox {
     const EMPTY: u64 = 0;
     const STOP: u64 = u64::MAX;
 

@@ -1,13 +1,12 @@
-//! A TCP echo server and its clients, on loopback, with async-io's sockets.
+//! A TCP echo server and its clients, on loopback.
 
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 
-use async_io::Async;
 use futures_lite::{AsyncReadExt, AsyncWriteExt};
 
-use super::crew::Crew;
-use super::{Runtime, Sparktop};
-use crate::plan::{Failure, Job, Limit, Outcome, Setting, Workload};
+use super::group::TaskGroup;
+use super::{Socket, Sparktop, TaskRuntime};
+use crate::plan::{Invocation, Setting, StopAfter, Workload, WorkloadError, WorkloadResult};
 
 // Each connection takes two descriptors, and 1,024 is a common limit.
 const CONNECTIONS: Setting =
@@ -19,40 +18,40 @@ const BYTES: Setting =
 pub(crate) const ECHO: Workload = Workload {
     name: "echo",
     about: "A TCP echo server and its clients, on loopback",
-    caption: "The I/O thread wakes tasks from outside, so pushes are extern. Runs are system calls.",
+    caption: "Processors take the events themselves, so pushes are local. Every read waits: see the I/O tab.",
     round: "a message there and back on every connection",
     settings: &[CONNECTIONS, BYTES],
     run: |cluster, job| cluster.block_on(echo::<Sparktop>(job)),
 };
 
 /// An operation is one message there and back.
-pub async fn echo<R: Runtime>(job: &Job) -> Outcome {
+pub async fn echo<R: TaskRuntime>(job: &Invocation) -> WorkloadResult {
     let (connections, bytes) = (job.get(&CONNECTIONS), job.get(&BYTES) as usize);
-    let listener = Async::<TcpListener>::bind((Ipv4Addr::LOCALHOST, 0))?;
-    let address = listener.get_ref().local_addr()?;
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    let address = listener.local_addr()?;
     let mut pairs = Vec::new();
     for _ in 0..connections {
-        let client = Async::<TcpStream>::connect(address).await?;
+        let client = TcpStream::connect(address)?;
         let server = loop {
             // Anyone on this machine can connect to the port; only our own client is served.
-            let (server, peer) = listener.accept().await?;
-            if peer == client.get_ref().local_addr()? {
+            let (server, peer) = listener.accept()?;
+            if peer == client.local_addr()? {
                 break server;
             }
         };
-        client.get_ref().set_nodelay(true)?;
-        server.get_ref().set_nodelay(true)?;
-        pairs.push((client, server));
+        client.set_nodelay(true)?;
+        server.set_nodelay(true)?;
+        pairs.push((R::register(client)?, R::register(server)?));
     }
-    let mut crew = Crew::new();
+    let mut group = TaskGroup::new();
     for (client, server) in pairs {
-        crew.spawn::<R>(serve(server, bytes));
-        crew.spawn::<R>(call(client, bytes, job.limit.clone()));
+        group.spawn::<R>(serve(server, bytes));
+        group.spawn::<R>(call(client, bytes, job.limit.clone()));
     }
-    job.limit.check(crew.total().await?, connections)
+    job.limit.check(group.total().await?, connections)
 }
 
-async fn serve(mut stream: Async<TcpStream>, bytes: usize) -> Outcome {
+async fn serve(mut stream: impl Socket, bytes: usize) -> WorkloadResult {
     let mut buffer = vec![0; bytes];
     loop {
         match stream.read(&mut buffer).await? {
@@ -62,7 +61,7 @@ async fn serve(mut stream: Async<TcpStream>, bytes: usize) -> Outcome {
     }
 }
 
-async fn call(mut stream: Async<TcpStream>, bytes: usize, limit: Limit) -> Outcome {
+async fn call(mut stream: impl Socket, bytes: usize, limit: StopAfter) -> WorkloadResult {
     let (mut message, mut reply) = (vec![0; bytes], vec![0; bytes]);
     let mut random = fastrand::Rng::new();
     let mut trips = 0;
@@ -71,7 +70,7 @@ async fn call(mut stream: Async<TcpStream>, bytes: usize, limit: Limit) -> Outco
         stream.write_all(&message).await?;
         stream.read_exact(&mut reply).await?;
         if reply != message {
-            return Err(Failure::Wrong(format!("reply {trips} differs from its message")));
+            return Err(WorkloadError::Wrong(format!("reply {trips} differs from its message")));
         }
         trips += 1;
     }

@@ -5,20 +5,22 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use async_io::Timer;
 use sparktop::label;
+use sparktop::time::sleep;
 
 use super::Sparktop;
-use super::crew::Crew;
-use crate::plan::Outcome;
+use super::group::TaskGroup;
+use crate::plan::WorkloadResult;
 
 const HEARTS: u64 = 8;
 const BEAT: Duration = Duration::from_millis(5);
 
 /// Keeps them beating until `work` has ended, and gives its outcome.
-pub(crate) async fn beside_heartbeats(work: impl Future<Output = Outcome>) -> Outcome {
+pub(crate) async fn beside_heartbeats(
+    work: impl Future<Output = WorkloadResult>,
+) -> WorkloadResult {
     let done = Arc::new(AtomicBool::new(false));
-    let mut hearts = Crew::new();
+    let mut hearts = TaskGroup::new();
     for _ in 0..HEARTS {
         hearts.spawn::<Sparktop>(label("heartbeat", beat(Arc::clone(&done))));
     }
@@ -28,10 +30,10 @@ pub(crate) async fn beside_heartbeats(work: impl Future<Output = Outcome>) -> Ou
     outcome
 }
 
-async fn beat(done: Arc<AtomicBool>) -> Outcome {
+async fn beat(done: Arc<AtomicBool>) -> WorkloadResult {
     let mut beats = 0;
     while !done.load(Relaxed) {
-        Timer::after(BEAT).await;
+        sleep(BEAT).await;
         beats += 1;
     }
     Ok(beats)

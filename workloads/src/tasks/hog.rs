@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use sparktop::{checkpoint, label};
 
-use super::crew::Crew;
+use super::group::TaskGroup;
 use super::{Sparktop, beside_heartbeats};
 use crate::control::Control;
-use crate::plan::{Job, Outcome, Setting, Workload, expect};
+use crate::plan::{Invocation, Setting, Workload, WorkloadResult, expect};
 
 const HOLD_MS: Setting = Setting {
     name: "hold-ms",
@@ -26,14 +26,14 @@ pub(crate) const HOG: Workload = Workload {
     run: |cluster, job| cluster.block_on(beside_heartbeats(hogs(job))),
 };
 
-async fn hogs(job: &Job) -> Outcome {
+async fn hogs(job: &Invocation) -> WorkloadResult {
     let hold = Duration::from_millis(job.get(&HOLD_MS));
     let control = || job.limit.control.clone();
     // Enough to hold every processor, so that the short tasks need a stand-in.
     let blockers = (job.processors - 1).max(1);
     let (mut rounds, mut finished) = (0, 0);
     while job.limit.allows(rounds) {
-        let mut rude = Crew::new();
+        let mut rude = TaskGroup::new();
         rude.spawn::<Sparktop>(label(
             "spin without checkpoints",
             hold_with(Control::spin, control(), hold),
@@ -46,7 +46,7 @@ async fn hogs(job: &Job) -> Outcome {
         }
         finished += rude.total().await?;
 
-        let mut polite = Crew::new();
+        let mut polite = TaskGroup::new();
         polite.spawn::<Sparktop>(label("spin with checkpoints", spin_politely(control(), hold)));
         finished += polite.total().await?;
         rounds += 1;
@@ -55,12 +55,16 @@ async fn hogs(job: &Job) -> Outcome {
     Ok(finished)
 }
 
-async fn hold_with(call: fn(&Control, Duration), control: Control, hold: Duration) -> Outcome {
+async fn hold_with(
+    call: fn(&Control, Duration),
+    control: Control,
+    hold: Duration,
+) -> WorkloadResult {
     call(&control, hold);
     Ok(1)
 }
 
-async fn spin_politely(control: Control, hold: Duration) -> Outcome {
+async fn spin_politely(control: Control, hold: Duration) -> WorkloadResult {
     let start = Instant::now();
     while start.elapsed() < hold && !control.is_over() {
         control.spin(BETWEEN_CHECKPOINTS);

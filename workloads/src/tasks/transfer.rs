@@ -7,9 +7,9 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use crossbeam_utils::CachePadded;
 
-use super::crew::Crew;
-use super::{Runtime, Sparktop, TASKS};
-use crate::plan::{Job, Limit, Outcome, Workload, expect};
+use super::group::TaskGroup;
+use super::{Sparktop, TASKS, TaskRuntime};
+use crate::plan::{Invocation, StopAfter, Workload, WorkloadResult, expect};
 
 /// The lead moves by this prime, so that it does not follow the order of a queue.
 const STRIDE: u64 = 1_000_003;
@@ -23,32 +23,32 @@ pub(crate) const TRANSFER: Workload = Workload {
     run: |cluster, job| cluster.block_on(transfer::<Sparktop>(job)),
 };
 
-struct Table {
+struct Leadership {
     /// How many leads have been completed.
     round: CachePadded<AtomicU64>,
     /// For each task, one more than the latest round in which it has run.
     seen: Box<[CachePadded<AtomicU64>]>,
-    limit: Limit,
+    limit: StopAfter,
 }
 
 /// An operation is one change of leader.
-pub async fn transfer<R: Runtime>(job: &Job) -> Outcome {
+pub async fn transfer<R: TaskRuntime>(job: &Invocation) -> WorkloadResult {
     let tasks = job.processors * job.get(&TASKS);
-    let table = Arc::new(Table {
+    let table = Arc::new(Leadership {
         round: CachePadded::default(),
         seen: (0..tasks).map(|_| CachePadded::default()).collect(),
         limit: job.limit.clone(),
     });
-    let mut crew = Crew::new();
+    let mut group = TaskGroup::new();
     for task in 0..tasks {
-        crew.spawn::<R>(player::<R>(Arc::clone(&table), task));
+        group.spawn::<R>(player::<R>(Arc::clone(&table), task));
     }
-    let leads = crew.total().await?;
+    let leads = group.total().await?;
     expect("the number of leads", leads, table.round.load(Acquire))?;
     job.limit.check(leads, 1)
 }
 
-async fn player<R: Runtime>(table: Arc<Table>, task: u64) -> Outcome {
+async fn player<R: TaskRuntime>(table: Arc<Leadership>, task: u64) -> WorkloadResult {
     let mut leads = 0;
     loop {
         let round = table.round.load(Acquire);
@@ -64,7 +64,7 @@ async fn player<R: Runtime>(table: Arc<Table>, task: u64) -> Outcome {
     }
 }
 
-impl Table {
+impl Leadership {
     /// Spins until they have. Returns false if the workload is stopped first.
     fn all_run_in(&self, round: u64) -> bool {
         for seen in &self.seen {

@@ -1,8 +1,8 @@
 //! Tasks that only yield: the bare cost of a push and a pop.
 
-use super::crew::Crew;
-use super::{Runtime, Sparktop, TASKS};
-use crate::plan::{Job, Outcome, Workload};
+use super::group::TaskGroup;
+use super::{Sparktop, TASKS, TaskRuntime};
+use crate::plan::{Invocation, Workload, WorkloadResult};
 
 pub(crate) const YIELD: Workload = Workload {
     name: "yield",
@@ -14,12 +14,12 @@ pub(crate) const YIELD: Workload = Workload {
 };
 
 /// An operation is one yield.
-pub async fn yielding<R: Runtime>(job: &Job) -> Outcome {
+pub async fn yielding<R: TaskRuntime>(job: &Invocation) -> WorkloadResult {
     let tasks = job.processors * job.get(&TASKS);
-    let mut crew = Crew::new();
+    let mut group = TaskGroup::new();
     for _ in 0..tasks {
         let limit = job.limit.clone();
-        crew.spawn::<R>(async move {
+        group.spawn::<R>(async move {
             let mut yields = 0;
             while limit.allows(yields) {
                 R::yield_now().await;
@@ -28,5 +28,5 @@ pub async fn yielding<R: Runtime>(job: &Job) -> Outcome {
             Ok(yields)
         });
     }
-    job.limit.check(crew.total().await?, tasks)
+    job.limit.check(group.total().await?, tasks)
 }

@@ -13,16 +13,10 @@
 //! A join's speed is set by its number of stores. So the bottom is not stored: it is `pushed` minus
 //! `popped`, which have to be counted anyway. Others read them in that order, and so can only find
 //! the bottom too low, which at worst loses them a theft.
-//!
-//! Note "Hurry": an owner may *hurry* for a number of pushes, leaving its fences to the other side
-//! (Note "Asymmetric"). After each push it makes one check, of `pushed` against `hurry_until`. That
-//! stands for all else that it would have to check: room in the pool, the next sample, and whether a
-//! sleeper needs waking. Anyone who wants its attention sets `hurry_until` to zero.
 
 #![allow(unsafe_code)]
 
 use std::ptr;
-use std::sync::atomic::compiler_fence;
 
 use crate::lock::Unpoisoned;
 use crate::runtime::spark::fence;
@@ -35,7 +29,7 @@ const WATCHED: usize = 1;
 /// A stolen half keeps its slot until its join ends, though it no longer counts as in the pool.
 const SLOTS_FOR_STOLEN: usize = if MODELLING { 1 } else { 256 };
 
-/// `G` is more data for the lock to guard. All that a hurrying owner touches is in the first line.
+/// `G` is more data for the lock to guard. All that an unfenced join touches is in the first line.
 #[repr(C, align(128))]
 pub(super) struct Deque<G> {
     pushed: AtomicU64,
@@ -43,7 +37,8 @@ pub(super) struct Deque<G> {
     popped: AtomicU64,
     /// Written only under the lock, like `top`, which it equals except during a theft.
     claimed: AtomicU64,
-    hurry_until: AtomicU64,
+    /// The value of `pushed` at which the owner must take the slow path.
+    unfenced_until: AtomicU64,
     slots: Box<[AtomicPtr<()>]>,
     top: AtomicU64,
     guarded: Mutex<Guarded<G>>,
@@ -51,8 +46,8 @@ pub(super) struct Deque<G> {
 
 pub(super) struct Guarded<G> {
     pub(super) has_owner: bool,
-    /// Whether a pending half may have been pushed in a hurry.
-    pub(super) owner_hurries: bool,
+    /// Whether a pending half may have been pushed unfenced. See Note "Unfenced".
+    pub(super) owner_is_unfenced: bool,
     pub(super) extra: G,
     /// Halves that were stolen or discarded.
     lost: u64,
@@ -68,19 +63,19 @@ pub(super) enum Fence {
 impl Fence {
     #[inline(always)]
     pub(super) fn make(self) {
-        if self == Self::Own { atomic::fence(SeqCst) } else { compiler_fence(SeqCst) }
+        if self == Self::Own { atomic::fence(SeqCst) } else { fence::light() }
     }
 }
 
 /// For any thread.
 impl<G> Deque<G> {
     pub(super) fn new(capacity: usize, extra: G) -> Self {
-        let [pushed, popped, claimed, hurry_until, top] = [0; 5].map(AtomicU64::new);
+        let [pushed, popped, claimed, unfenced_until, top] = [0; 5].map(AtomicU64::new);
         let slots =
             (0..capacity + SLOTS_FOR_STOLEN).map(|_| AtomicPtr::new(ptr::null_mut())).collect();
         let guarded =
-            Mutex::new(Guarded { has_owner: false, owner_hurries: false, extra, lost: 0 });
-        Self { pushed, popped, claimed, hurry_until, slots, top, guarded }
+            Mutex::new(Guarded { has_owner: false, owner_is_unfenced: false, extra, lost: 0 });
+        Self { pushed, popped, claimed, unfenced_until, slots, top, guarded }
     }
 
     pub(super) fn pushed(&self) -> u64 {
@@ -106,9 +101,9 @@ impl<G> Deque<G> {
         left - guarded.lost
     }
 
-    pub(super) fn interrupt(&self) {
-        if self.hurry_until.load(Relaxed) != 0 {
-            self.hurry_until.store(0, Relaxed);
+    pub(super) fn force_slow_path(&self) {
+        if self.unfenced_until.load(Relaxed) != 0 {
+            self.unfenced_until.store(0, Relaxed);
         }
     }
 
@@ -148,7 +143,7 @@ impl<G> Deque<G> {
         let top = self.top.load(Relaxed);
         self.claimed.store(top + 1, Relaxed);
         atomic::fence(SeqCst);
-        let fenced = !guarded.owner_hurries || fence::heavy();
+        let fenced = !guarded.owner_is_unfenced || fence::heavy();
         if !fenced || self.bottom() <= top {
             self.claimed.store(top, Relaxed);
             return None;
@@ -166,12 +161,12 @@ impl<G> Deque<G> {
         self.slots.len() as u64 - self.bottom()
     }
 
-    /// Has [`Self::push`] ask for attention at the last of so many more pushes.
-    pub(super) fn hurry_for(&self, pushes: u64) {
-        self.hurry_until.store(self.pushed() + pushes, Relaxed);
+    /// Has [`Self::push`] return false at the last of so many more pushes.
+    pub(super) fn allow_unfenced(&self, pushes: u64) {
+        self.unfenced_until.store(self.pushed() + pushes, Relaxed);
     }
 
-    /// Returns whether the owner may go on hurrying.
+    /// Returns whether the owner may go on unfenced.
     ///
     /// # Safety
     /// The caller is the owner, and a slot is free.
@@ -183,7 +178,7 @@ impl<G> Deque<G> {
         unsafe { self.slots.get_unchecked(bottom as usize) }.store(half, Relaxed);
         self.pushed.store(pushed + 1, Release);
         fence.make();
-        pushed + 1 < self.hurry_until.load(Relaxed)
+        pushed + 1 < self.unfenced_until.load(Relaxed)
     }
 
     /// Takes back the newest half, to run it. Returns false if it was stolen.

@@ -2,13 +2,11 @@
 
 #![allow(unsafe_code)]
 
-use std::any::Any;
 use std::cell::Cell;
-use std::panic::{self, AssertUnwindSafe};
-use std::ptr;
+use std::{mem, panic, ptr};
 
 use super::deque::{Deque, Fence};
-use super::job::{Awaited, Job, Loan, Repayment};
+use super::job::{Awaited, DoneGuard, Job, JobRef};
 use super::scope::Scope;
 use super::{Halves, Lineage};
 use crate::runtime::spark::CallSite;
@@ -16,13 +14,13 @@ use crate::runtime::sync::const_thread_local;
 use crate::runtime::task::drop_quietly;
 
 const_thread_local! {
-    /// Null, or the deque of a [`Forker`] further up this stack that may hurry. See Note "Hurry".
-    static HURRYING: Cell<*const Deque<Lineage>> = Cell::new(ptr::null());
+    /// Null, or the deque of a [`Forker`] further up this stack whose joins may be unfenced. See Note "Unfenced".
+    static UNFENCED: Cell<*const Deque<Lineage>> = Cell::new(ptr::null());
 }
 
 /// What a join needs of its worker. No method may panic.
 pub(crate) trait Host {
-    /// Makes sure that an idle worker hears of the half. It follows a fence, and a hurry skips it.
+    /// Makes sure that an idle worker hears of the half. It follows a fence, and an unfenced join skips it.
     fn announce_half(&self);
     /// Waits for the stolen half.
     fn await_thief(&self, half: Awaited<'_>);
@@ -32,17 +30,22 @@ pub(crate) trait Host {
 
 /// Sends this thread's next join to its [`Forker`].
 #[inline]
-pub(crate) fn stop_hurrying() {
-    HURRYING.with(|hurrying| hurrying.set(ptr::null()));
+pub(crate) fn leave_fast_path() {
+    UNFENCED.with(|deque| deque.set(ptr::null()));
 }
 
-/// Offers `b`, runs `a`, and then runs `b` or waits for it, if this thread is in a hurry. Otherwise
-/// it gives both to `slowly`.
+/// Whether this thread's next join will make no fences. Tests use it to know which path they take.
+pub fn next_join_is_unfenced() -> bool {
+    !UNFENCED.with(Cell::get).is_null()
+}
+
+/// Offers `b`, runs `a`, and then runs `b` or waits for it, if this thread may skip its fences.
+/// Otherwise it gives both to `slowly`.
 ///
 /// Kept out of line, it becomes the recursive function, with its caller's test for a leaf inlined
 /// into it. A leaf then pays for no stack frame.
 #[inline(never)]
-pub(crate) fn fork_in_a_hurry<A, B, RA, RB>(
+pub(crate) fn fork_unfenced<A, B, RA, RB>(
     host: impl Host,
     site: CallSite,
     a: A,
@@ -55,10 +58,10 @@ where
     RB: Send,
 {
     // SAFETY: a pointer that is not null is to a deque which a call of `Halves::own` further up this
-    // stack borrows and owns, and which `Forker::hurry` has marked as hurrying. It had a free slot
-    // for each push of the hurry, and the last of those clears the pointer.
+    // stack borrows and owns, and which `Forker::allow_unfenced` has marked. By rule 2 of
+    // Note "Unfenced" it has a free slot.
     unsafe {
-        match HURRYING.with(Cell::get).as_ref() {
+        match UNFENCED.with(Cell::get).as_ref() {
             Some(deque) => fork(deque, Fence::LeftToOthers, &host, site, (a, b)),
             None => slowly(site, a, b),
         }
@@ -67,7 +70,7 @@ where
 
 /// # Safety
 /// This thread owns `deque`, which has a free slot, and leaves its fences to others only if the deque
-/// is marked as hurrying.
+/// is marked for that.
 #[inline(always)]
 unsafe fn fork<RA, RB: Send>(
     deque: &Deque<Lineage>,
@@ -80,42 +83,40 @@ unsafe fn fork<RA, RB: Send>(
     // SAFETY: `job` is declared first, so it is dropped last, and it is a child of the current scope.
     let _inside = unsafe { Scope::enter_child(job.as_scope()) };
     // SAFETY: by the contract.
-    let hurries_on = unsafe { deque.push(job.as_scope().cast_mut().cast(), fence) };
-    // Nothing unwinds from here to the pop, and every fork inside has popped what it pushed.
-    let result_a = panic::catch_unwind(AssertUnwindSafe(|| {
-        match (fence, hurries_on) {
-            (Fence::LeftToOthers, true) => {}
-            (Fence::LeftToOthers, false) => end_hurry(host),
-            (Fence::Own, true) => host.announce_half(),
-            (Fence::Own, false) => {
-                stop_hurrying();
-                host.announce_half();
-            }
+    let stays_unfenced = unsafe { deque.push(job.as_scope().cast_mut().cast(), fence) };
+    // A guard, and not `catch_unwind`, which is only inlined if it lands in the same codegen unit.
+    let on_panic = Unwinding { job: &job, deque, host };
+    match (fence, stays_unfenced) {
+        (Fence::LeftToOthers, true) => {}
+        (Fence::LeftToOthers, false) => fence_and_announce(host),
+        (Fence::Own, true) => host.announce_half(),
+        (Fence::Own, false) => {
+            leave_fast_path();
+            host.announce_half();
         }
-        a()
-    }));
-    match result_a {
-        Ok(value_a) if deque.pop(fence) => {
-            // SAFETY: the pop succeeded, so there is no loan, and the pointer has left the deque.
-            (value_a, unsafe { job.take_work() }())
-        }
-        // SAFETY: the pop failed, so a thief has the loan.
-        Ok(value_a) => unsafe { finish_stolen(&job, host, value_a) },
-        // SAFETY: this is the job's pop.
-        Err(payload) => unsafe { unwind(&job, deque.discard(), host, payload) },
+    }
+    let value_a = a();
+    mem::forget(on_panic);
+    // Every fork inside has popped what it pushed.
+    if deque.pop(fence) {
+        // SAFETY: the pop succeeded, so there is no `JobRef`, and the pointer has left the deque.
+        (value_a, unsafe { job.take_work() }())
+    } else {
+        // SAFETY: the pop failed, so a thief has the `JobRef`.
+        unsafe { finish_stolen(&job, host, value_a) }
     }
 }
 
 #[cold]
 #[inline(never)]
-fn end_hurry(host: &impl Host) {
-    stop_hurrying();
+fn fence_and_announce(host: &impl Host) {
+    leave_fast_path();
     Fence::Own.make();
     host.announce_half();
 }
 
 /// # Safety
-/// A thief has the job's loan.
+/// A thief has the job's `JobRef`.
 #[cold]
 #[inline(never)]
 unsafe fn finish_stolen<F, RA, RB>(job: &Job<F, RB>, host: &impl Host, value_a: RA) -> (RA, RB)
@@ -133,38 +134,49 @@ where
     }
 }
 
-/// Lets the first half's panic go on. It wins over the second's, as it would without a theft.
-///
+/// Ends a join whose first half has panicked. That panic wins over the second's, as it would
+/// without a theft. Only [`fork`] makes one, for a job that it has pushed and not popped.
+struct Unwinding<'a, F: FnOnce() -> R + Send, R: Send, H: Host> {
+    job: &'a Job<F, R>,
+    deque: &'a Deque<Lineage>,
+    host: &'a H,
+}
+
+impl<F: FnOnce() -> R + Send, R: Send, H: Host> Drop for Unwinding<'_, F, R, H> {
+    /// The guard's address does not escape, so it takes no stores on the way in.
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: this is the job's one pop, since `fork` forgets the guard before it makes its own.
+        unsafe { unwind(self.job, self.deque, self.host) }
+    }
+}
+
 /// # Safety
-/// `popped` is what the job's pop returned.
+/// The job is the latest that was pushed on `deque` and not popped, and nobody else will pop it.
 #[cold]
 #[inline(never)]
-unsafe fn unwind<F, R>(
+unsafe fn unwind<F: FnOnce() -> R + Send, R: Send>(
     job: &Job<F, R>,
-    popped: bool,
+    deque: &Deque<Lineage>,
     host: &impl Host,
-    payload: Box<dyn Any + Send>,
-) -> !
-where
-    F: FnOnce() -> R + Send,
-    R: Send,
-{
-    if popped {
+) {
+    if deque.discard() {
         host.half_pruned();
-        // SAFETY: there is no loan, and the pointer has left the deque.
+        // SAFETY: there is no `JobRef`, and the pointer has left the deque.
         drop_quietly(unsafe { job.take_work() });
     } else {
-        // SAFETY: a thief has the loan.
+        // SAFETY: a thief has the `JobRef`.
         drop_quietly(unsafe { job.collect(|half| host.await_thief(half)) });
     }
-    panic::resume_unwind(payload)
 }
 
 /// A thread's hold on its own [`Halves`]. It cannot leave that thread.
 pub(crate) struct Forker<'a> {
     deque: &'a Deque<Lineage>,
-    /// Our copy of the deque's `owner_hurries`.
+    /// Our copy of the deque's `owner_is_unfenced`.
     marked: Cell<bool>,
+    /// Whether it is among its cluster's unfenced workers.
+    pub(in crate::runtime::spark) is_counted: Cell<bool>,
 }
 
 impl Halves {
@@ -172,39 +184,39 @@ impl Halves {
     pub(crate) fn own<R>(&self, body: impl FnOnce(&Forker<'_>) -> R) -> R {
         let mut guarded = self.0.lock();
         assert!(!std::mem::replace(&mut guarded.has_owner, true), "a deque has one owner");
-        guarded.owner_hurries = false;
+        guarded.owner_is_unfenced = false;
         drop(guarded);
-        body(&Forker { deque: &self.0, marked: Cell::new(false) })
+        body(&Forker { deque: &self.0, marked: Cell::new(false), is_counted: Cell::new(false) })
     }
 }
 
 impl Drop for Forker<'_> {
     fn drop(&mut self) {
-        stop_hurrying();
+        leave_fast_path();
         self.deque.lock().has_owner = false;
     }
 }
 
 impl Forker<'_> {
-    /// Lets up to this many of the thread's next joins go by [`fork_in_a_hurry`].
-    pub(crate) fn hurry(&self, joins: u64) {
+    /// Lets up to this many of the thread's next joins go by [`fork_unfenced`].
+    pub(crate) fn allow_unfenced(&self, joins: u64) {
         let joins = joins.min(self.deque.free_slots());
         if joins == 0 {
-            return stop_hurrying();
+            return leave_fast_path();
         }
         if !self.marked.replace(true) {
-            self.deque.lock().owner_hurries = true;
+            self.deque.lock().owner_is_unfenced = true;
         }
-        self.deque.hurry_for(joins);
-        HURRYING.with(|hurrying| hurrying.set(self.deque));
+        self.deque.allow_unfenced(joins);
+        UNFENCED.with(|deque| deque.set(self.deque));
     }
 
-    /// Spares thieves the heavy fence, as soon as no half from a hurry is pending.
+    /// Spares thieves the heavy fence, as soon as no unfenced half is pending.
     #[inline]
-    pub(crate) fn never_hurry(&self) {
-        stop_hurrying();
+    pub(crate) fn require_fences(&self) {
+        leave_fast_path();
         if self.marked.get() && self.deque.len() == 0 {
-            self.deque.lock().owner_hurries = false;
+            self.deque.lock().owner_is_unfenced = false;
             self.marked.set(false);
         }
     }
@@ -228,11 +240,11 @@ impl Forker<'_> {
     }
 
     /// Runs a stolen half as our lineage. See Note "Leapfrog".
-    pub(crate) fn adopt(&self, half: Loan) -> Repayment {
+    pub(crate) fn adopt(&self, half: JobRef) -> DoneGuard {
         let set = |lineage| std::mem::replace(&mut self.deque.lock().extra, lineage);
         let earlier = set(Lineage(half.as_scope()));
-        let repayment = half.run();
+        let done = half.run();
         set(earlier);
-        repayment
+        done
     }
 }

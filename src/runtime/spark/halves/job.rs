@@ -2,10 +2,10 @@
 //!
 //! Note "Job": the rules that make this sound.
 //!
-//! 1. A job's closure is taken once: by whoever holds its one [`Loan`], or by its maker if there is
-//!    no loan and can never be one.
-//! 2. While a loan is out, the maker neither moves the job, nor returns, nor unwinds.
-//! 3. A loan ends with a `Release` store to `done`, and touches nothing after that. The maker reads
+//! 1. A job's closure is taken once: by whoever holds its one [`JobRef`], or by its maker if there is
+//!    no `JobRef` and can never be one.
+//! 2. While a `JobRef` is out, the maker neither moves the job, nor returns, nor unwinds.
+//! 3. A `JobRef` ends with a `Release` store to `done`, and touches nothing after that. The maker reads
 //!    the result only after an `Acquire` load that saw it.
 
 #![allow(unsafe_code)]
@@ -15,7 +15,7 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use std::panic::{self, AssertUnwindSafe};
 use std::{process, ptr, thread};
 
-use super::scope::{self, Kind, Scope};
+use super::scope::{self, Scope, ScopeKind};
 use crate::runtime::spark::CallSite;
 use crate::runtime::sync::atomic::AtomicBool;
 use crate::runtime::sync::atomic::Ordering::{Acquire, Release};
@@ -23,23 +23,23 @@ use crate::runtime::sync::atomic::Ordering::{Acquire, Release};
 /// `repr(C)` makes a pointer to the job also one to its header and its scope.
 #[repr(C)]
 pub(super) struct Job<F, R> {
-    header: Header,
+    header: JobHeader,
     work: ManuallyDrop<UnsafeCell<F>>,
     result: UnsafeCell<MaybeUninit<thread::Result<R>>>,
 }
 
 #[repr(C)]
-struct Header {
+struct JobHeader {
     scope: Scope,
-    /// Written first when a loan is made, which spares a job that is never lent one store.
+    /// Written first when a `JobRef` is made, which spares a job that is never stolen one store.
     done: UnsafeCell<MaybeUninit<AtomicBool>>,
 }
 
-impl Header {
+impl JobHeader {
     /// # Safety
-    /// The making of the job's loan happened before this call.
+    /// The making of the job's `JobRef` happened before this call.
     unsafe fn done(&self) -> &AtomicBool {
-        // SAFETY: `Loan::new` has initialised it, and nothing but atomic accesses follow.
+        // SAFETY: `JobRef::new` has initialised it, and nothing but atomic accesses follow.
         unsafe { (*self.done.get()).assume_init_ref() }
     }
 }
@@ -47,9 +47,9 @@ impl Header {
 impl<F: FnOnce() -> R + Send, R: Send> Job<F, R> {
     #[inline]
     pub(super) fn new(site: Option<CallSite>, work: F) -> Self {
-        let scope = Scope::new(Kind::Job { run: Self::run, site });
+        let scope = Scope::new(ScopeKind::Job { run: Self::run, site });
         Self {
-            header: Header { scope, done: UnsafeCell::new(MaybeUninit::uninit()) },
+            header: JobHeader { scope, done: UnsafeCell::new(MaybeUninit::uninit()) },
             work: ManuallyDrop::new(UnsafeCell::new(work)),
             result: UnsafeCell::new(MaybeUninit::uninit()),
         }
@@ -69,9 +69,9 @@ impl<F: FnOnce() -> R + Send, R: Send> Job<F, R> {
     }
 
     /// # Safety
-    /// `scope` is [`Self::as_scope`] of a job of this type, and the caller holds its loan.
+    /// `scope` is [`Self::as_scope`] of a job of this type, and the caller holds its `JobRef`.
     unsafe fn run(scope: *const Scope) {
-        // SAFETY: the loan keeps the job in place (rule 2), and gives us its closure (rule 1) and
+        // SAFETY: the `JobRef` keeps the job in place (rule 2), and gives us its closure (rule 1) and
         // its result (rule 3). Both are `Send`.
         unsafe {
             let job = &*scope.cast::<Self>();
@@ -81,10 +81,10 @@ impl<F: FnOnce() -> R + Send, R: Send> Job<F, R> {
         }
     }
 
-    /// Calls `wait` until the loan has ended, and takes the result.
+    /// Calls `wait` until the `JobRef` has ended, and takes the result.
     ///
     /// # Safety
-    /// The job's loan has been made, and this is the only call.
+    /// The job's `JobRef` has been made, and this is the only call.
     #[cold]
     pub(super) unsafe fn collect(&self, mut wait: impl FnMut(Awaited<'_>)) -> thread::Result<R> {
         let awaited = Awaited(&self.header);
@@ -98,14 +98,14 @@ impl<F: FnOnce() -> R + Send, R: Send> Job<F, R> {
             // Only our own code waits, so this is a bug of ours. Unwinding would break rule 2.
             process::abort();
         }
-        // SAFETY: only a loan that has run sets `done`, and by rule 3 the result is now ours.
+        // SAFETY: only a `JobRef` that has run sets `done`, and by rule 3 the result is now ours.
         unsafe { (*self.result.get()).assume_init_read() }
     }
 }
 
 /// A job that its maker is waiting for.
 #[derive(Clone, Copy)]
-pub(crate) struct Awaited<'a>(&'a Header);
+pub(crate) struct Awaited<'a>(&'a JobHeader);
 
 impl Awaited<'_> {
     pub(crate) fn is_done(self) -> bool {
@@ -113,8 +113,14 @@ impl Awaited<'_> {
         unsafe { self.0.done() }.load(Acquire)
     }
 
-    pub(crate) fn is_lent_as(self, loan: &Loan) -> bool {
-        self.is(loan.scope())
+    pub(crate) fn is_behind(self, job_ref: &JobRef) -> bool {
+        self.is(job_ref.scope())
+    }
+
+    /// Whether the other job was made inside this one, which therefore cannot end before it.
+    pub(crate) fn needs(self, job_ref: &JobRef) -> bool {
+        // SAFETY: the job stays in place while its `JobRef` exists (rule 2).
+        unsafe { Scope::chain(job_ref.0) }.skip(1).any(|scope| self.is(scope))
     }
 
     pub(super) fn is(self, scope: &Scope) -> bool {
@@ -124,21 +130,21 @@ impl Awaited<'_> {
 
 /// The right, and the duty, to run another thread's job. Its maker waits for ever if this is lost.
 #[must_use]
-pub(crate) struct Loan(*const Scope);
+pub(crate) struct JobRef(*const Scope);
 
 // SAFETY: a job's closure and result are `Send`, and its chain of scopes is only read.
-unsafe impl Send for Loan {}
+unsafe impl Send for JobRef {}
 
-/// A loan that has run. Dropping this lets its maker go on.
-pub(crate) struct Repayment(*const Header);
+/// A job that has run. Dropping this lets its maker go on.
+pub(crate) struct DoneGuard(*const JobHeader);
 
-impl Loan {
+impl JobRef {
     /// # Safety
-    /// `job` is [`Job::as_scope`] of a job that has no other loan, and whose maker keeps to
-    /// Note "Job" and learns of the loan only after this call.
+    /// `job` is [`Job::as_scope`] of a job that has no other `JobRef`, and whose maker keeps to
+    /// Note "Job" and learns of the `JobRef` only after this call.
     pub(super) unsafe fn new(job: *const Scope) -> Self {
         // SAFETY: by the contract the job is live, and nobody else touches this field yet.
-        unsafe { (*(*job.cast::<Header>()).done.get()).write(AtomicBool::new(false)) };
+        unsafe { (*(*job.cast::<JobHeader>()).done.get()).write(AtomicBool::new(false)) };
         Self(job)
     }
 
@@ -153,7 +159,13 @@ impl Loan {
 
     /// The call of `join` that made it.
     pub(crate) fn site(&self) -> Option<CallSite> {
-        if let Kind::Job { site, .. } = self.scope().kind { site } else { None }
+        if let ScopeKind::Job { site, .. } = self.scope().kind { site } else { None }
+    }
+
+    /// Whether it was made inside a closure that yet another thread is waiting for.
+    pub(crate) fn is_inside_install(&self) -> bool {
+        // SAFETY: the job stays in place while we exist (rule 2).
+        unsafe { Scope::chain(self.0) }.skip(1).any(|scope| scope.kind.is_install())
     }
 
     /// The depth at which that call was made.
@@ -164,34 +176,36 @@ impl Loan {
     }
 
     /// Runs the closure. Its panic, if any, goes to the maker.
-    pub(crate) fn run(self) -> Repayment {
-        let Kind::Job { run, .. } = self.scope().kind else { unreachable!("only jobs are lent") };
-        // SAFETY: `run` was made for this job's type, and we are its loan.
+    pub(crate) fn run(self) -> DoneGuard {
+        let ScopeKind::Job { run, .. } = self.scope().kind else {
+            unreachable!("only jobs have a JobRef")
+        };
+        // SAFETY: `run` was made for this job's type, and we are its `JobRef`.
         unsafe { run(self.0) };
-        Repayment(self.0.cast())
+        DoneGuard(self.0.cast())
     }
 }
 
-impl Drop for Repayment {
+impl Drop for DoneGuard {
     fn drop(&mut self) {
         // SAFETY: the job stays in place until this store, which is our last access (rule 3).
         unsafe { (*self.0).done().store(true, Release) };
     }
 }
 
-/// Has another thread run `work`. `lend` passes it on, and `wait` blocks for a while.
+/// Has another thread run `work`. `send` passes it on, and `wait` blocks for a while.
 pub(crate) fn run_elsewhere<R: Send>(
     work: impl FnOnce() -> R + Send,
-    lend: impl FnOnce(Loan),
+    send: impl FnOnce(JobRef),
     mut wait: impl FnMut(Awaited<'_>),
 ) -> R {
     let job = Job::new(None, work);
-    // SAFETY: this is the job's only loan, and it stays with us until we are inside `collect`.
-    let mut unlent = Some((lend, unsafe { Loan::new(job.as_scope()) }));
-    let lend_and_wait = |awaited: Awaited<'_>| match unlent.take() {
-        Some((lend, loan)) => lend(loan),
+    // SAFETY: this is the job's only `JobRef`, and it stays with us until we are inside `collect`.
+    let mut unsent = Some((send, unsafe { JobRef::new(job.as_scope()) }));
+    let send_and_wait = |awaited: Awaited<'_>| match unsent.take() {
+        Some((send, job_ref)) => send(job_ref),
         None => wait(awaited),
     };
-    // SAFETY: the loan has been made, and the first call of the closure gives it out.
-    unsafe { job.collect(lend_and_wait) }.unwrap_or_else(|payload| panic::resume_unwind(payload))
+    // SAFETY: the `JobRef` has been made, and the first call of the closure gives it out.
+    unsafe { job.collect(send_and_wait) }.unwrap_or_else(|payload| panic::resume_unwind(payload))
 }

@@ -18,14 +18,16 @@ pub(crate) mod scope;
 
 use std::ptr;
 
-use self::deque::Deque;
-pub(crate) use self::fork::{Forker, Host, fork_in_a_hurry, stop_hurrying};
-pub(crate) use self::job::{Awaited, Loan, run_elsewhere};
-use self::scope::Scope;
-use crate::stats::catalogue::Counter;
-use crate::stats::values::Counters;
+use sparktop_model::catalogue::Counter;
+use sparktop_model::values::Counters;
 
-/// Null, or the stolen job that the worker is running. It is replaced before that job is repaid.
+use self::deque::Deque;
+pub use self::fork::next_join_is_unfenced;
+pub(crate) use self::fork::{Forker, Host, fork_unfenced, leave_fast_path};
+pub(crate) use self::job::{Awaited, JobRef, run_elsewhere};
+use self::scope::Scope;
+
+/// Null, or the stolen job that the worker is running. It is replaced before that job is half_done.
 struct Lineage(*const Scope);
 
 // SAFETY: scopes never change, and others follow the pointer only under the deque's lock.
@@ -58,9 +60,9 @@ impl Halves {
         self.0.pushed()
     }
 
-    /// Ends the owner's hurry at its next join. See Note "Hurry".
-    pub(crate) fn interrupt(&self) {
-        self.0.interrupt();
+    /// Has the owner's next push end its unfenced joins. See Note "Unfenced".
+    pub(crate) fn force_slow_path(&self) {
+        self.0.force_slow_path();
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -79,12 +81,12 @@ impl Halves {
     }
 
     /// Takes the oldest half. A thief that waits for `awaited` gets only one that descends from it.
-    pub(crate) fn steal(&self, awaited: Option<Awaited<'_>>) -> Option<Loan> {
+    pub(crate) fn steal(&self, awaited: Option<Awaited<'_>>) -> Option<JobRef> {
         self.0.steal(
             |lineage| awaited.is_none_or(|awaited| lineage.descends_from(awaited)),
             // SAFETY: only `fork` pushes. By Note "Deque" its pop will fail, after we have let go of
             // the lock, and it then waits.
-            |half| unsafe { Loan::new(half.cast_const().cast()) },
+            |half| unsafe { JobRef::new(half.cast_const().cast()) },
         )
     }
 }

@@ -13,22 +13,29 @@
 use std::cell::Cell;
 use std::ptr;
 
+use sparktop_model::sparks::SparkDepth;
+
 use crate::finally::Finally;
 use crate::runtime::spark::CallSite;
 use crate::runtime::sync::const_thread_local;
-use crate::stats::sparks::SparkDepth;
 
 pub(super) struct Scope {
     parent: *const Scope,
-    pub(super) kind: Kind,
+    pub(super) kind: ScopeKind,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Kind {
+pub(super) enum ScopeKind {
     /// A closure that another thread may run: a join's half, which has a site, or an `install`.
     Job { run: unsafe fn(*const Scope), site: Option<CallSite> },
     /// The evaluation of the thunk with this id.
     Thunk(usize),
+}
+
+impl ScopeKind {
+    pub(super) fn is_install(self) -> bool {
+        matches!(self, Self::Job { site: None, .. })
+    }
 }
 
 const_thread_local! {
@@ -39,7 +46,7 @@ const_thread_local! {
 impl Scope {
     /// A node inside the current one.
     #[inline]
-    pub(super) fn new(kind: Kind) -> Self {
+    pub(super) fn new(kind: ScopeKind) -> Self {
         Self { parent: CURRENT.with(Cell::get), kind }
     }
 
@@ -86,7 +93,7 @@ impl Scope {
     }
 }
 
-fn with_current_chain<R>(read: impl FnOnce(&mut dyn Iterator<Item = Kind>) -> R) -> R {
+fn with_current_chain<R>(read: impl FnOnce(&mut dyn Iterator<Item = ScopeKind>) -> R) -> R {
     // SAFETY: the current node was entered further up this stack, and is left only after we return.
     let chain = unsafe { Scope::chain(CURRENT.with(Cell::get)) };
     read(&mut chain.map(|node| node.kind))
@@ -94,7 +101,7 @@ fn with_current_chain<R>(read: impl FnOnce(&mut dyn Iterator<Item = Kind>) -> R)
 
 /// Runs `evaluate` as the evaluation of the thunk `id`.
 pub(crate) fn evaluating<R>(id: usize, evaluate: impl FnOnce() -> R) -> R {
-    let scope = Scope::new(Kind::Thunk(id));
+    let scope = Scope::new(ScopeKind::Thunk(id));
     // SAFETY: `scope` is declared first, so it is dropped last, and its parent is further up.
     let _inside = unsafe { Scope::enter_child(&raw const scope) };
     evaluate()
@@ -102,7 +109,7 @@ pub(crate) fn evaluating<R>(id: usize, evaluate: impl FnOnce() -> R) -> R {
 
 /// The thunks whose evaluation cannot end before the running code does.
 pub(crate) fn enclosing_thunks() -> Vec<usize> {
-    let id = |kind| if let Kind::Thunk(id) = kind { Some(id) } else { None };
+    let id = |kind| if let ScopeKind::Thunk(id) = kind { Some(id) } else { None };
     with_current_chain(|chain| chain.filter_map(id).collect())
 }
 
@@ -111,7 +118,6 @@ pub(crate) fn depth() -> usize {
     with_current_chain(depth_of)
 }
 
-pub(super) fn depth_of(chain: &mut dyn Iterator<Item = Kind>) -> usize {
-    let is_install = |kind: &Kind| matches!(kind, Kind::Job { site: None, .. });
-    chain.filter(|kind| !is_install(kind)).take(SparkDepth::DEEPEST).count()
+pub(super) fn depth_of(chain: &mut dyn Iterator<Item = ScopeKind>) -> usize {
+    chain.filter(|kind| !kind.is_install()).take(SparkDepth::DEEPEST).count()
 }

@@ -7,11 +7,11 @@ use loom::sync::Arc;
 use loom::sync::atomic::AtomicU32;
 use loom::sync::atomic::Ordering::Relaxed;
 use loom::thread::{self, JoinHandle};
+use sparktop_model::sparks::Fate;
 
 use super::{Thunk, ThunkSpark};
-use crate::runtime::spark::{Ledger, Pool};
+use crate::runtime::spark::{FateRecorder, Pool};
 use crate::runtime::sync::model;
-use crate::stats::sparks::Fate;
 
 struct Model {
     pool: Pool,
@@ -19,7 +19,7 @@ struct Model {
     fates: Mutex<Vec<Fate>>,
 }
 
-impl Ledger for Model {
+impl FateRecorder for Model {
     fn created(&self) {}
 
     fn ended(&self, _: &ThunkSpark, fate: Fate) {

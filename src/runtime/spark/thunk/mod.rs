@@ -5,22 +5,18 @@ mod cycle;
 mod loom_tests;
 mod spark;
 
-use std::any::Any;
 use std::fmt;
 use std::panic::{self, AssertUnwindSafe, Location};
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use self::spark::{Claimed, ThunkSpark, deaths};
-use self::spark::{Evaluate, Ticket};
+use self::spark::{EvalClaim, Evaluate};
 use super::halves::scope;
-use super::{Bell, CallSite};
+use super::{CallSite, Notifier};
 use crate::lock::Unpoisoned;
-use crate::runtime::context;
 use crate::runtime::sync::Mutex;
-use crate::runtime::task::panic_message;
-use crate::runtime::worker;
-
-type Payload = Box<dyn Any + Send>;
+use crate::runtime::task::{Payload, panic_message};
+use crate::runtime::{context, worker};
 
 /// A value that is computed at most once, by whoever gets to it first. Clones share it.
 ///
@@ -39,14 +35,14 @@ type Payload = Box<dyn Any + Send>;
 pub struct Thunk<T>(Arc<Inner<T>>);
 
 struct Inner<T> {
-    ticket: Arc<Ticket>,
+    eval_claim: Arc<EvalClaim>,
     work: Mutex<Option<Box<dyn FnOnce() -> T + Send>>>,
-    result: OnceLock<Result<T, Failure>>,
-    evaluated: Bell,
+    result: OnceLock<Result<T, SharedPanic>>,
+    evaluated: Notifier,
 }
 
 /// A panic, in a form that can reach any number of forcers.
-struct Failure {
+struct SharedPanic {
     message: String,
     /// Kept for the first forcer, because it cannot be cloned.
     payload: Mutex<Option<Payload>>,
@@ -56,10 +52,10 @@ impl<T: Send + Sync + 'static> Thunk<T> {
     /// Wraps `work` without running it. If every clone is dropped first, it never runs.
     pub fn new(work: impl FnOnce() -> T + Send + 'static) -> Self {
         Self(Arc::new(Inner {
-            ticket: Arc::default(),
+            eval_claim: Arc::default(),
             work: Mutex::new(Some(Box::new(work))),
             result: OnceLock::new(),
-            evaluated: Bell::default(),
+            evaluated: Notifier::default(),
         }))
     }
 
@@ -80,13 +76,13 @@ impl<T: Send + Sync + 'static> Thunk<T> {
     pub fn force(&self) -> &T {
         let inner = &*self.0;
         if inner.result.get().is_none() {
-            if inner.ticket.claim_by_force() {
+            if inner.eval_claim.claim_by_force() {
                 inner.evaluate();
             } else {
                 inner.wait();
             }
         }
-        inner.ticket.trace_need();
+        inner.eval_claim.trace_need();
         match inner.result.get().expect("it has been evaluated") {
             Ok(value) => value,
             Err(failure) => {
@@ -97,7 +93,7 @@ impl<T: Send + Sync + 'static> Thunk<T> {
     }
 
     pub(super) fn new_spark(&self, site: CallSite) -> ThunkSpark {
-        ThunkSpark::new(Arc::clone(&self.0.ticket), Arc::<Inner<T>>::downgrade(&self.0), site)
+        ThunkSpark::new(Arc::clone(&self.0.eval_claim), Arc::<Inner<T>>::downgrade(&self.0), site)
     }
 }
 
@@ -119,27 +115,27 @@ impl<T> Inner<T> {
 
 impl<T: Send + Sync> Evaluate for Inner<T> {
     fn evaluate(&self) {
-        let work = self.work.lock().unpoisoned().take().expect("a ticket is claimed once");
+        let work = self.work.lock().unpoisoned().take().expect("a thunk is claimed once");
         let timed = || {
-            let _traced = self.ticket.trace_evaluation();
-            self.ticket.timing(work)
+            let _traced = self.eval_claim.trace_evaluation();
+            self.eval_claim.timing(work)
         };
         let result = scope::evaluating(self.id(), || panic::catch_unwind(AssertUnwindSafe(timed)));
         self.result.get_or_init(|| {
-            result.map_err(|payload| Failure {
+            result.map_err(|payload| SharedPanic {
                 message: panic_message(&*payload)
                     .unwrap_or("a Thunk's evaluation panicked")
                     .to_owned(),
                 payload: Mutex::new(Some(payload)),
             })
         });
-        self.evaluated.ring();
+        self.evaluated.notify();
     }
 }
 
 impl<T> Drop for Inner<T> {
     fn drop(&mut self) {
-        self.ticket.abandon();
+        self.eval_claim.abandon();
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock, Weak};
 
 use crossbeam_utils::CachePadded;
+use sparktop_model::sparks::Fate;
 
 use crate::finally::Finally;
 use crate::runtime::monitor::{Picked, Stopwatch};
@@ -13,7 +14,6 @@ use crate::runtime::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::runtime::task::drop_quietly;
 use crate::runtime::{context, tracing};
 use crate::stats::site::SiteId;
-use crate::stats::sparks::Fate;
 use crate::trace::{Lane, Mark};
 
 static DEATHS: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(0));
@@ -25,21 +25,21 @@ pub(crate) fn deaths() -> u64 {
 }
 
 pub(super) trait Evaluate: Send + Sync {
-    /// Only for whoever has claimed the ticket. It does not unwind.
+    /// Only for whoever has the claim. It does not unwind.
     fn evaluate(&self);
 }
 
 /// The right to evaluate a thunk. Its sparks share it, so they can tell afterwards whether the
 /// thunk was evaluated or abandoned.
 #[derive(Default)]
-pub(super) struct Ticket {
+pub(super) struct EvalClaim {
     claimed: AtomicBool,
     picked: OnceLock<Picked>,
     /// The thunk's id, from its first event in a trace.
     traced: OnceLock<u32>,
 }
 
-impl Ticket {
+impl EvalClaim {
     pub(super) fn claim_by_force(self: &Arc<Self>) -> bool {
         self.claim(1)
     }
@@ -100,7 +100,7 @@ impl Ticket {
 }
 
 pub(crate) struct ThunkSpark {
-    ticket: Arc<Ticket>,
+    eval_claim: Arc<EvalClaim>,
     thunk: Weak<dyn Evaluate>,
     pub(crate) site: CallSite,
     /// Set if this spark is a sample.
@@ -116,24 +116,28 @@ pub(crate) struct Claimed {
 }
 
 impl ThunkSpark {
-    pub(super) fn new(ticket: Arc<Ticket>, thunk: Weak<dyn Evaluate>, site: CallSite) -> Self {
-        Self { ticket, thunk, site, picked: None }
+    pub(super) fn new(
+        eval_claim: Arc<EvalClaim>,
+        thunk: Weak<dyn Evaluate>,
+        site: CallSite,
+    ) -> Self {
+        Self { eval_claim, thunk, site, picked: None }
     }
 
     pub(crate) fn pick(&mut self, picked: Picked) {
         self.picked = Some(picked);
-        self.ticket.picked.get_or_init(|| picked);
+        self.eval_claim.picked.get_or_init(|| picked);
     }
 
     pub(crate) fn trace_in(&self, lane: &mut Lane) {
-        let (thunk, site) = (self.ticket.id_in(lane), SiteId::of_location(self.site));
+        let (thunk, site) = (self.eval_claim.id_in(lane), SiteId::of_location(self.site));
         lane.note(Mark::ThunkSparked { thunk, site });
     }
 
     /// Why running this spark would be pointless, if it would.
     pub(crate) fn death(&self) -> Option<Fate> {
         let abandoned = self.thunk.strong_count() == 0;
-        if self.ticket.claimed.load(Acquire) {
+        if self.eval_claim.claimed.load(Acquire) {
             Some(Fate::Fizzled)
         } else {
             abandoned.then_some(Fate::Pruned)
@@ -144,7 +148,7 @@ impl ThunkSpark {
         let Some(thunk) = self.death().is_none().then(|| self.thunk.upgrade()).flatten() else {
             return Err(self.death().unwrap_or(Fate::Pruned));
         };
-        Ok(Claimed { won: self.ticket.claim(2), thunk })
+        Ok(Claimed { won: self.eval_claim.claim(2), thunk })
     }
 }
 

@@ -1,11 +1,11 @@
 //! The machine that a preset and the options come to.
 
-use sparktop::tools::sim::{Costs, Graph, Machine, Migration, Model, SparkPriority};
+use sparktop_tools::sim::{Costs, Graph, Machine, Migration, Model, SparkPriority};
 
-use super::Simulate;
+use super::SimulateArgs;
 use super::tuning::{Discard, Migrate, Priority};
 
-impl Simulate {
+impl SimulateArgs {
     pub fn machine(&self, model: Model, graph: &Graph) -> Machine {
         let Self { general, distributed, fishing, .. } = self;
         let preset = Machine::preset(model, graph);
@@ -74,10 +74,10 @@ mod tests {
 
     #[test]
     fn every_option_changes_the_machine_in_a_way_of_its_own() {
-        let grammar = Simulate::augment_args(Command::new("simulate"));
+        let grammar = SimulateArgs::augment_args(Command::new("simulate"));
         let machine = |words: &[&str]| {
             let matches = grammar.clone().get_matches_from([&["simulate", "file"], words].concat());
-            let chosen = Simulate::from_arg_matches(&matches).unwrap();
+            let chosen = SimulateArgs::from_arg_matches(&matches).unwrap();
             format!("{:?}", chosen.machine(Model::Gum, &Graph::default()))
         };
         let mut seen = HashSet::from([machine(&[])]);

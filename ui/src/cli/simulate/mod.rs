@@ -6,7 +6,7 @@ mod tuning;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use sparktop::tools::sim::Model;
+use sparktop_tools::sim::Model;
 
 use self::tuning::{Distributed, Fishing, General, SharedMemory};
 use super::values::whole_number;
@@ -24,7 +24,7 @@ A cost is a time such as 75ns or 20us. A bare number is in ns, which stand for G
 #[derive(Args, Debug)]
 #[command(about = "Predict a traced run on other machines", after_help = EXAMPLES)]
 #[command(next_help_heading = None)]
-pub struct Simulate {
+pub struct SimulateArgs {
     /// A trace of sparktop's, or - for stdin
     pub file: PathBuf,
 
@@ -73,7 +73,7 @@ enum Preset {
     Gum,
 }
 
-impl Simulate {
+impl SimulateArgs {
     /// Refuses options that the model would ignore.
     pub fn model(&self) -> Result<Model, Error> {
         let model = match self.machine {

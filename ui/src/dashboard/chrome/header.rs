@@ -5,11 +5,12 @@ use std::time::Duration;
 use ratatui::layout::Rect;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
-use sparktop::tools::units::{self, or_absent, printable};
+use sparktop_model::units;
+use sparktop_model::units::{or_absent, printable};
 
 use crate::dashboard::scene::Scene;
 use crate::dashboard::state::{Action, Mode, State};
-use crate::dashboard::tabs::{FINDINGS, TABS};
+use crate::dashboard::tab::Tab;
 use crate::dashboard::widgets::{Canvas, indent, text};
 use crate::look::palette::{ACCENT, AMBER, FAINT, GREEN, MUTED, RED, VIOLET};
 use crate::source::{Caption, Cause, Lapse};
@@ -36,6 +37,7 @@ pub fn draw_status(canvas: &mut Canvas, row: Rect, scene: &Scene, state: &State)
         Some(vec![rows.to_string().into(), noun.fg(MUTED)]),
         Some(vec![clock(frame.elapsed_ns).into()]),
         Some(cpu),
+        scene.window.children_cpu_share().map(|it| labelled("children ", units::percent(it))),
         Some(labelled("rss ", or_absent(process.rss_bytes, units::bytes))),
         Some(labelled("pid ", or_absent(frame.source.pid, |pid| pid.to_string()))),
         process.allowed_cpus.map(|cpus| labelled("on cpus ", printable(&cpus))),
@@ -110,32 +112,33 @@ pub fn draw_tabs(canvas: &mut Canvas, row: Rect, scene: &Scene, state: &State) {
     canvas.on_click(mode, Action::SwitchMode);
 
     let mut room = Rect { width: row.width.saturating_sub(mode.width), ..row };
-    // As room runs out, the other tabs lose their numbers and then a space, and at last have only
-    // their numbers.
-    let names: usize = TABS.iter().map(|tab| tab.title.len()).sum();
-    let fits = |each: usize, more: usize| names + each * TABS.len() + more <= room.width.into();
-    let (all_fit, names_fit, after) = (fits(4, 0), fits(1, 3), if fits(2, 2) { " " } else { "" });
-    for (index, tab) in TABS.iter().enumerate() {
-        let (number, title) = (index + 1, tab.title_for(scene));
-        let style = match (tab.lack)(scene) {
+    // As room runs out, the other tabs lose a space and then letters, but never their numbers.
+    let others = || Tab::ALL.iter().filter(|&&it| it != state.tab).map(|it| it.title().len());
+    let room_left = usize::from(room.width).saturating_sub(state.tab.title().len() + 4);
+    let fits = |letters: usize, more: usize| {
+        others().map(|it| it.min(letters) + more).sum::<usize>() <= room_left
+    };
+    let (letters, after) =
+        ((3..=10).rfind(|&it| fits(it, 3)), if fits(usize::MAX, 4) { " " } else { "" });
+    for &tab in Tab::ALL {
+        let (number, title) = (tab.key(), tab.title_for(scene));
+        let style = match tab.lack(scene) {
             Some(_) => Style::new().fg(FAINT),
-            None if index == FINDINGS && scene.findings.iter().any(|it| it.active) => {
+            None if tab == Tab::Findings && scene.findings.iter().any(|it| it.active) => {
                 Style::new().fg(RED).bold()
             }
             None => Style::new(),
         };
-        let label: Line = if index == state.tab {
+        let label: Line = if tab == state.tab {
             format!(" {number} {title} ").fg(ACCENT).reversed().bold().into()
-        } else if all_fit {
-            let number = Span::styled(format!(" {number} "), Style::new().fg(ACCENT).patch(style));
-            vec![number, Span::styled(format!("{title} "), style)].into()
-        } else if names_fit {
-            Span::styled(format!(" {title}{after}"), style).into()
         } else {
-            format!(" {number} ").fg(ACCENT).into()
+            let number = Span::styled(format!(" {number}"), Style::new().fg(ACCENT).patch(style));
+            let title =
+                letters.map(|letters| Span::styled(format!(" {title:.letters$}{after}"), style));
+            [number].into_iter().chain(title).collect()
         };
         let place = canvas.left(room, label);
-        canvas.on_click(place, Action::Tab(index));
+        canvas.on_click(place, Action::Tab(tab));
         room = indent(room, place.width);
     }
 }

@@ -16,14 +16,15 @@ mod overlay;
 mod pane;
 mod scrub;
 
-pub use footer::{Hint, draw_hints};
+use std::sync::Arc;
+
+pub use footer::{KeyHint, draw_filter, draw_hints};
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::style::Stylize;
 
 use super::scene::Scene;
 use super::state::State;
-use super::tabs::TABS;
 use super::widgets::Canvas;
 use crate::look::palette::{AMBER, MUTED};
 
@@ -35,7 +36,9 @@ pub fn draw(canvas: &mut Canvas, area: Rect, state: &mut State) {
     let Some(moment) = state.moment() else {
         return draw_without_frames(canvas, area, state);
     };
-    let scene = Scene::new(&moment, state.mode, state.folded);
+    let recorded = Arc::clone(&state.recorded);
+    let scene =
+        Scene::new(&moment, state.mode, state.folded).in_recording(&recorded, state.playback);
     // It does not depend on the text, so that the panels stay put through a tour.
     let caption_height = match moment.caption {
         Some(_) if area.height < SHORTEST_WITH_CAPTION => 0,
@@ -62,13 +65,13 @@ pub fn draw(canvas: &mut Canvas, area: Rect, state: &mut State) {
     if state.lag_ns().is_some() {
         canvas.border = AMBER;
     }
-    TABS[state.tab].show(canvas, tab, &scene, state);
+    state.tab.show(canvas, tab, &scene, state);
     if let Some(pane) = &state.pane {
         pane::draw(canvas, output, pane);
     }
     draw_overlay(canvas, caption.union(body), state);
     if let Some(playback) = &state.playback {
-        scrub::draw(canvas, inset(scrub), playback);
+        scrub::draw(canvas, inset(scrub), playback, &recorded);
     }
     footer::draw(canvas, footer, state);
 }
@@ -85,7 +88,7 @@ fn draw_without_frames(canvas: &mut Canvas, area: Rect, state: &mut State) {
 
 fn draw_overlay(canvas: &mut Canvas, area: Rect, state: &mut State) {
     let (setting, threads) = (state.setting(), state.shows_threads());
-    let bindings = super::timeline_keys::bindings(setting, state.shows_timeline());
+    let bindings = super::tab_keys::bindings_on(state.tab, setting);
     if let Some(window) = &mut state.overlay {
         overlay::draw(canvas, area, window, &bindings, setting, threads);
     }

@@ -2,7 +2,7 @@
 
 use ratatui::layout::Rect;
 use ratatui::style::Stylize;
-use sparktop::tools::units::printable;
+use sparktop_model::units::printable;
 
 use crate::dashboard::scene::Scene;
 use crate::dashboard::widgets::{Canvas, indent, text};
@@ -21,9 +21,10 @@ pub fn height(scene: &Scene, screen: Rect) -> u16 {
 }
 
 pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene) {
-    if scene.frame.notes.is_empty() {
+    let notes = Vec::from_iter(scene.frame.all_notes().cloned());
+    if notes.is_empty() {
         return;
     }
     let room = indent(area, canvas.left(area, LABEL.fg(AMBER).bold()).width);
-    canvas.lines(room, text::wrap_within(&printable(&scene.frame.notes.join(" ")), room));
+    canvas.lines(room, text::wrap_within(&printable(&notes.join(" ")), room));
 }

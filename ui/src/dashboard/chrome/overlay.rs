@@ -1,4 +1,4 @@
-//! The help screen, the dump and a program's output, as a scrolling window on top of the tab.
+//! The help screen, a question, a stack, the dump and a program's output, as a scrolling window on top of the tab.
 
 use ratatui::layout::Constraint::Length;
 use ratatui::layout::{Margin, Rect};
@@ -6,7 +6,7 @@ use ratatui::style::Stylize;
 use ratatui::text::Line;
 
 use crate::dashboard::keys::{Binding, THREAD_BINDINGS};
-use crate::dashboard::state::{Action, Content, Overlay, Setting};
+use crate::dashboard::state::{Action, Content, Overlay, SessionKind};
 use crate::dashboard::widgets::{Canvas, meter, text};
 use crate::look::palette::{ACCENT, AMBER, FAINT, GREEN, MUTED, RED};
 
@@ -15,13 +15,15 @@ pub fn draw(
     area: Rect,
     overlay: &mut Overlay,
     bindings: &[&Binding],
-    setting: Setting,
+    setting: SessionKind,
     threads: bool,
 ) {
     let wrapped = |line: &str| text::wrap(line, area.width - 3).into_iter().map(Line::from);
     let (title, lines) = match &overlay.content {
         Content::Help => ("help", help(bindings, setting, threads)),
+        Content::Quit => ("The program still runs", question()),
         Content::Dump(report) => ("dump", report.lines().flat_map(wrapped).collect()),
+        Content::Stack(lines) => ("stack", lines.iter().flat_map(|it| wrapped(it)).collect()),
         Content::Output(lines) if lines.is_empty() => ("output", vec!["None so far.".into()]),
         Content::Output(lines) => ("output", lines.iter().flat_map(|it| wrapped(it)).collect()),
     };
@@ -44,7 +46,17 @@ pub fn draw(
     canvas.lines(inner, lines.into_iter().skip(overlay.top));
 }
 
-fn help(bindings: &[&Binding], setting: Setting, threads: bool) -> Vec<Line<'static>> {
+fn question() -> Vec<Line<'static>> {
+    let answers =
+        [("e", "End it"), ("w", "Leave the dashboard, and wait for it"), ("Esc", "Go on watching")];
+    answers
+        .map(|(key, meaning)| {
+            Line::from(vec![format!("{key:<5}").fg(ACCENT).bold(), meaning.into()])
+        })
+        .into()
+}
+
+fn help(bindings: &[&Binding], setting: SessionKind, threads: bool) -> Vec<Line<'static>> {
     let entry = |term: &str, colour, meaning: &'static str| {
         Line::from(vec![format!("{term:<21}").fg(colour).bold(), meaning.into()])
     };

@@ -3,12 +3,13 @@
 use ratatui::layout::Rect;
 use ratatui::style::Stylize;
 use ratatui::text::Line;
+use sparktop_tools::sources::recording::RecordedFinding;
 
 use super::header::clock;
+use crate::control::{Playback, PlaybackControl};
 use crate::dashboard::state::Action;
-use crate::dashboard::widgets::{Canvas, indent};
-use crate::look::palette::{ACCENT, AMBER, FAINT, MUTED, VIOLET};
-use crate::replay::{Control, Playback};
+use crate::dashboard::widgets::{Canvas, FINDING_MARK, indent};
+use crate::look::palette::{ACCENT, AMBER, FAINT, MUTED, RED, VIOLET};
 
 pub fn badge(playback: &Playback) -> Line<'static> {
     match playback {
@@ -20,7 +21,7 @@ pub fn badge(playback: &Playback) -> Line<'static> {
     }
 }
 
-pub fn draw(canvas: &mut Canvas, row: Rect, playback: &Playback) {
+pub fn draw(canvas: &mut Canvas, row: Rect, playback: &Playback, findings: &[RecordedFinding]) {
     let &Playback { start_ns, now_ns, end_ns, loading, .. } = playback;
     let end = canvas
         .right(row, format!(" {}{}", clock(end_ns), if loading { "…" } else { "" }).fg(MUTED));
@@ -31,8 +32,11 @@ pub fn draw(canvas: &mut Canvas, row: Rect, playback: &Playback) {
         return;
     }
     let last = bar.width - 1;
-    let played = (now_ns - start_ns) as f64 / (end_ns - start_ns).max(1) as f64;
-    let knob = (played * f64::from(last)).round() as u16;
+    let cell_of = |ns: u64| {
+        let played = ns.saturating_sub(start_ns) as f64 / (end_ns - start_ns).max(1) as f64;
+        (played.min(1.0) * f64::from(last)).round() as u16
+    };
+    let knob = cell_of(now_ns);
     for (cell, column) in (0..).zip(bar.columns()) {
         let (symbol, colour) = match cell {
             _ if cell < knob => ('━', ACCENT),
@@ -40,6 +44,11 @@ pub fn draw(canvas: &mut Canvas, row: Rect, playback: &Playback) {
             _ => ('─', FAINT),
         };
         canvas.put(column.x, column.y, symbol, colour);
-        canvas.on_click(column, Action::Play(Control::Jump(cell, last)));
+        canvas.on_click(column, Action::Play(PlaybackControl::Jump(cell, last)));
+    }
+    for place_ns in findings.iter().rev().map(|it| it.place_ns).filter(|&it| cell_of(it) != knob) {
+        let mark = Rect { x: bar.x + cell_of(place_ns), width: 1, ..bar };
+        canvas.put(mark.x, mark.y, FINDING_MARK, RED);
+        canvas.on_click(mark, Action::Play(PlaybackControl::To(place_ns)));
     }
 }

@@ -3,11 +3,12 @@
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::Stylize;
-use sparktop::tools::Counter::{self, *};
-use sparktop::tools::{Change, Gauge};
+use sparktop_model::catalogue::Counter::*;
+use sparktop_model::catalogue::{Counter, Gauge};
+use sparktop_model::window::Change;
 
 use super::trend::Trend;
-use crate::dashboard::scene::{Scene, Work};
+use crate::dashboard::scene::{Scene, WorkKinds};
 use crate::dashboard::widgets::{Canvas, Cell, graph, last_row};
 use crate::look::palette::{DELAY, FLOW, LOAD, PRESSURE};
 
@@ -36,10 +37,10 @@ pub fn signs(scene: &Scene, elsewhere: &[&str]) -> Vec<Trend> {
         Trend::counter(scene, "waits", &[SparksWaits], DELAY),
     ];
     match scene.work {
-        Work::Tasks => {}
+        WorkKinds::Tasks => {}
         // They take the place of the first three, which are of tasks.
-        Work::Sparks => drop(signs.splice(..3, of_sparks)),
-        Work::Both => drop(signs.splice(3..3, of_sparks)),
+        WorkKinds::Sparks => drop(signs.splice(..3, of_sparks)),
+        WorkKinds::Both => drop(signs.splice(3..3, of_sparks)),
     }
     let most = signs.len();
     // These take the places of those that a source lacks.

@@ -4,8 +4,9 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Stylize};
 use ratatui::text::Line;
-use sparktop::tools::units::or_absent;
-use sparktop::tools::{ProfileChange, Sizes};
+use sparktop_model::sparks::Sizes;
+use sparktop_model::units::or_absent;
+use sparktop_model::window::{Cutoff, ProfileChange};
 
 use super::percentiles::decade_label;
 use super::trend::Trend;
@@ -25,12 +26,6 @@ const ADVICE: &str = "Raise your cut-off until a leaf, the code that runs sequen
 fn size_gradient(ns: u64) -> Gradient {
     let limit = LIMITS.into_iter().find(|&(decade, _)| ns < 10_u64.pow(decade));
     limit.map_or(Gradient(&[TEAL]), |(_, gradient)| gradient)
-}
-
-/// To one figure, since it rests on a few samples of the shallow sparks.
-fn roughly(times: f64) -> f64 {
-    let unit = 10_f64.powf(times.log10().floor());
-    (times / unit).round() * unit
 }
 
 pub fn size_colour(ns: u64) -> Color {
@@ -65,9 +60,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, profile: &ProfileCha
     for ((decade, gradient), [size, growth, depth]) in LIMITS.into_iter().zip(rows) {
         let (cutoff, colour) = (profile.cutoff(10_u64.pow(decade)), gradient.at(0.0));
         canvas.left(size, decade_label(decade).fg(colour));
-        // The same work is shared among the sparks that are kept.
-        let times = cutoff.filter(|it| it.kept > 0.0).map(|it| it.kept.recip());
-        let text = or_absent(times, |times| format!("~{}×", roughly(times)));
+        let times = cutoff.and_then(Cutoff::leaf_growth);
+        let text = or_absent(times, |times| format!("~{times}×"));
         Cell::Number(Figure { value: times, text }, colour).draw(canvas, growth);
         canvas.right(depth, or_absent(cutoff, |it| it.depth.to_string()));
     }

@@ -3,7 +3,8 @@
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::Stylize;
-use sparktop::tools::{ProfileChange, Sizes};
+use sparktop_model::sparks::Sizes;
+use sparktop_model::window::ProfileChange;
 
 use super::cutoff::size_colour;
 use super::percentiles::decade_label;

@@ -4,7 +4,9 @@
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::Stylize;
-use sparktop::tools::{Change, Counter, Fate};
+use sparktop_model::catalogue::Counter;
+use sparktop_model::sparks::Fate;
+use sparktop_model::window::Change;
 
 use crate::dashboard::scene::{Figure, Scene};
 use crate::dashboard::widgets::{Canvas, Cell, graph, last_row};

@@ -2,7 +2,8 @@
 
 use ratatui::layout::Rect;
 use ratatui::style::Stylize;
-use sparktop::tools::{Change, ProcessorData};
+use sparktop_model::frame::ProcessorData;
+use sparktop_model::window::Change;
 
 use super::held;
 use crate::dashboard::scene::{Figure, Scene};

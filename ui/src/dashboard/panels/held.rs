@@ -2,8 +2,9 @@
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
-use sparktop::tools::units::{self, printable};
-use sparktop::tools::{Doing, ProcessorData};
+use sparktop_model::frame::{Doing, ProcessorData};
+use sparktop_model::units;
+use sparktop_model::units::printable;
 
 use crate::dashboard::scene::Scene;
 use crate::dashboard::widgets::{Canvas, text};

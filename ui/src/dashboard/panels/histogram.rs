@@ -6,8 +6,9 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::Stylize;
 use ratatui::text::Line;
-use sparktop::tools::units::{self, ABSENT};
-use sparktop::tools::{Distribution, LatencyKind, Percentiles};
+use sparktop_model::units;
+use sparktop_model::units::ABSENT;
+use sparktop_model::window::{Distribution, LatencyKind, Percentiles};
 
 use super::percentiles::{self, LANDMARKS, decade_label};
 use crate::dashboard::scene::{Figure, Scene};
@@ -39,6 +40,9 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, kind: LatencyKind) {
             draw_bars(canvas, bars, &distribution, decades.clone())
         }
         Some(_) if kind == LatencyKind::GcPause => canvas.centre(bars, "no collection".fg(MUTED)),
+        Some(_) if kind == LatencyKind::TimerLate => {
+            canvas.centre(bars, "no timer fired".fg(MUTED))
+        }
         Some(_) => canvas.centre(bars, "no poll was timed".fg(MUTED)),
         None => canvas.centre(bars, ABSENT.fg(MUTED)),
     }

@@ -5,6 +5,7 @@ pub mod alerts;
 pub mod cutoff;
 pub mod depths;
 pub mod fates;
+pub mod groups;
 pub mod heat_map;
 pub mod held;
 pub mod histogram;

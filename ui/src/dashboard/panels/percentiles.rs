@@ -3,8 +3,9 @@
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Stylize};
 use ratatui::text::Line;
-use sparktop::tools::units::{self, ABSENT};
-use sparktop::tools::{LatencyKind, Percentiles};
+use sparktop_model::units;
+use sparktop_model::units::ABSENT;
+use sparktop_model::window::{LatencyKind, Percentiles};
 
 use super::trend::draw_span;
 use crate::dashboard::scene::{Figure, Scene};
@@ -30,6 +31,7 @@ pub fn name(kind: LatencyKind) -> &'static str {
         LatencyKind::ReadyWait => "ready wait",
         LatencyKind::Run => "run length",
         LatencyKind::GcPause => "gc pause",
+        LatencyKind::TimerLate => "timer late",
     }
 }
 

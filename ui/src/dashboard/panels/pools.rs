@@ -3,7 +3,7 @@
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Stylize};
-use sparktop::tools::{Counter, Gauge};
+use sparktop_model::catalogue::{Counter, Gauge};
 
 use crate::dashboard::scene::{Figure, Scene};
 use crate::dashboard::widgets::{Bars, Canvas, Cell, graph, meter};

@@ -4,8 +4,10 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Stylize};
 use ratatui::text::Line;
-use sparktop::tools::units::{or_absent, printable};
-use sparktop::tools::{Change, Counter, Metric, ProcessorData, Route};
+use sparktop_model::catalogue::{Counter, Metric, Route};
+use sparktop_model::frame::ProcessorData;
+use sparktop_model::units::{or_absent, printable};
+use sparktop_model::window::Change;
 
 use super::held;
 use crate::dashboard::scene::{Figure, Scene};

@@ -1,17 +1,19 @@
 //! The graphs of one row: a processor, a thread, or a pool of threads.
 
-use sparktop::tools::Counter::{self, *};
-use sparktop::tools::units::printable;
-use sparktop::tools::{Change, Gauge, Load, ProcessorData, Threads, Unit};
+use sparktop_model::catalogue::Counter::*;
+use sparktop_model::catalogue::{Counter, Gauge, Unit};
+use sparktop_model::frame::ProcessorData;
+use sparktop_model::units::printable;
+use sparktop_model::window::{Change, Load, Threads};
 
-use super::trend::{Scale, Trend};
-use crate::dashboard::scene::{Figure, Scene, Series, Work};
+use super::trend::{AxisScale, Trend};
+use crate::dashboard::scene::{Figure, Scene, Series, WorkKinds};
 use crate::look::palette::{DELAY, FLOW, LOAD, PRESSURE};
 
-type Reading = fn(&Load) -> Option<f32>;
+type LoadFn = fn(&Load) -> Option<f32>;
 
 /// The sum over those of the rows that were there in each interval.
-fn series(scene: &Scene, rows: &[&ProcessorData], of: Reading) -> Series {
+fn series(scene: &Scene, rows: &[&ProcessorData], of: LoadFn) -> Series {
     scene.series(|digest| {
         rows.iter().filter_map(|row| of(digest.load(row.id)?)).map(f64::from).reduce(|a, b| a + b)
     })
@@ -21,7 +23,7 @@ impl Trend {
     /// Those that the source has, the most telling first.
     pub fn of_processor(scene: &Scene, processor: &ProcessorData, change: &Change) -> Vec<Self> {
         let rows = &scene.shape.rows;
-        let trend = |noun: &str, figure, of: Reading, gradient, scale, is_present| Self {
+        let trend = |noun: &str, figure, of: LoadFn, gradient, scale, is_present| Self {
             title: format!("#{} {noun}", processor.id),
             figure,
             series: series(scene, &[processor], of),
@@ -31,9 +33,9 @@ impl Trend {
         };
         let share = |noun, counter, of, gradient| {
             let figure = Figure::percent(change.share_of_time(counter));
-            trend(noun, figure, of, gradient, Scale::Share, rows.counts(&[counter]))
+            trend(noun, figure, of, gradient, AxisScale::Share, rows.counts(&[counter]))
         };
-        let counted = Scale::Amount(Unit::Count);
+        let counted = AxisScale::Amount(Unit::Count);
         let rate = |noun, counters: &[Counter], of| {
             let figure = scene.figure(change, counters);
             trend(&scene.title(noun), figure, of, FLOW, counted, rows.counts(counters))
@@ -42,8 +44,8 @@ impl Trend {
         Self::present([
             share("busy", TimeBusy, |it| it.busy, LOAD),
             match scene.work {
-                Work::Sparks => rate("sparks", &Counter::SPARK_CALLS, |it| it.sparks),
-                Work::Tasks | Work::Both => rate("runs", &[TasksRuns], |it| it.runs),
+                WorkKinds::Sparks => rate("sparks", &Counter::SPARK_CALLS, |it| it.sparks),
+                WorkKinds::Tasks | WorkKinds::Both => rate("runs", &[TasksRuns], |it| it.runs),
             },
             trend("ready", ready, |it| it.ready, PRESSURE, counted, rows.gauges(Gauge::TasksReady)),
             share("cpu", OsCpu, |it| it.cpu, LOAD),
@@ -57,7 +59,7 @@ impl Trend {
             figure: Figure::percent(row.change.cores(OsCpu)),
             series: series(scene, &row.members, |it| it.cpu),
             gradient: LOAD,
-            scale: Scale::Cores,
+            scale: AxisScale::Cores,
             is_present: scene.shape.rows.counts(&[OsCpu]),
         }
     }
@@ -68,7 +70,7 @@ impl Trend {
             figure: Figure::percent(row.change.cores(OsWait)),
             series: series(scene, &row.members, |it| it.waiting),
             gradient: PRESSURE,
-            scale: Scale::Cores,
+            scale: AxisScale::Cores,
             is_present: scene.shape.rows.counts(&[OsWait]),
         };
         let switches = Self {
@@ -76,7 +78,7 @@ impl Trend {
             figure: scene.figure(&row.change, &Counter::SWITCHES),
             series: series(scene, &row.members, |it| it.switches),
             gradient: DELAY,
-            scale: Scale::Amount(Unit::Count),
+            scale: AxisScale::Amount(Unit::Count),
             is_present: scene.shape.rows.counts(&Counter::SWITCHES),
         };
         Self::present([Self::cpu_of(scene, row), waiting, switches])

@@ -3,14 +3,14 @@
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Stylize};
-use sparktop::tools::{Counter, Route};
+use sparktop_model::catalogue::{Counter, Route};
 
-use crate::dashboard::scene::{Figure, Scene, Work};
+use crate::dashboard::scene::{Figure, Scene, WorkKinds};
 use crate::dashboard::widgets::{Canvas, Cell, meter};
 use crate::look::palette::{AMBER, FLOW, Gradient, LOAD, MUTED, PINK};
 
 fn origins(scene: &Scene) -> impl Iterator<Item = (&'static str, Counter)> {
-    let sparks = (scene.work != Work::Tasks).then_some(("spark", Counter::SparksConverted));
+    let sparks = (scene.work != WorkKinds::Tasks).then_some(("spark", Counter::SparksConverted));
     let all = sparks.into_iter().chain(Route::POPS.map(|route| (route.name, route.success)));
     all.filter(|&(_, counter)| scene.shape.total.counts(&[counter]))
 }

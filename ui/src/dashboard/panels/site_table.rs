@@ -1,7 +1,7 @@
 //! A row per spawn site or label.
 
-use sparktop::tools::units::printable;
-use sparktop::tools::{LatencyKind, SiteChange};
+use sparktop_model::units::printable;
+use sparktop_model::window::{LatencyKind, SiteChange};
 
 use crate::dashboard::scene::{Figure, Scene};
 use crate::dashboard::widgets::{Cell, Column, Table};

@@ -1,7 +1,8 @@
 //! A row per call of `join` or `Thunk::spark`.
 
-use sparktop::tools::units::printable;
-use sparktop::tools::{Change, Fate, SparkSite};
+use sparktop_model::sparks::{Fate, SparkSite};
+use sparktop_model::units::printable;
+use sparktop_model::window::Change;
 
 use super::cutoff::size_colour;
 use super::fates::legend;

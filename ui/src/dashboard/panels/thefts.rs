@@ -2,8 +2,9 @@
 
 use ratatui::layout::Rect;
 use ratatui::style::Stylize;
-use sparktop::tools::units::ABSENT;
-use sparktop::tools::{Loot, TheftMatrix, Unit};
+use sparktop_model::catalogue::Unit;
+use sparktop_model::units::ABSENT;
+use sparktop_model::window::{TheftKind, TheftMatrix};
 
 use crate::dashboard::scene::{Figure, Scene};
 use crate::dashboard::state::Mode;
@@ -17,8 +18,8 @@ const NARROWEST_WITH_NUMBER: u16 = 5;
 const NARROWEST_WITH_WHOLE_KEY: u16 = 29;
 const SHADES: [char; 4] = ['░', '▒', '▓', '█'];
 
-pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, loot: Loot) {
-    let noun = if loot == Loot::Sparks { "stolen" } else { "steals" };
+pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, theft_kind: TheftKind) {
+    let noun = if theft_kind == TheftKind::Sparks { "stolen" } else { "steals" };
     let key =
         if area.width >= NARROWEST_WITH_WHOLE_KEY { " thief ↓ victim →" } else { " thief ↓" };
     let inner = canvas.panel(area, vec![scene.title(noun).bold(), key.fg(MUTED)]);
@@ -30,7 +31,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, loot: Loot) {
     // Groups of a power of two begin at round ids.
     let count = scene.frame.processors.len();
     let Some(matrix) =
-        scene.window.thefts(loot, count.div_ceil(count.div_ceil(room).next_power_of_two()))
+        scene.window.thefts(theft_kind, count.div_ceil(count.div_ceil(room).next_power_of_two()))
     else {
         return canvas.centre(inner, ABSENT.fg(MUTED));
     };

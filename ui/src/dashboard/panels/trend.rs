@@ -3,12 +3,14 @@
 use ratatui::layout::Constraint::Fill;
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::Stylize;
-use sparktop::tools::units::{self, ABSENT};
-use sparktop::tools::{Change, Counter, Gauge, Metric, Unit};
+use sparktop_model::catalogue::{Counter, Gauge, Metric, Unit};
+use sparktop_model::units;
+use sparktop_model::units::ABSENT;
+use sparktop_model::window::Change;
 
 use crate::dashboard::scene::{Figure, Scene, Series};
-use crate::dashboard::widgets::{Canvas, graph};
-use crate::look::palette::{FLOW, Gradient, LOAD, MUTED, RED};
+use crate::dashboard::widgets::{Canvas, FINDING_MARK, graph};
+use crate::look::palette::{DELAY, FLOW, Gradient, LOAD, MUTED, RED};
 
 const SHORTEST_WITH_MIDDLE_LABEL: u16 = 7;
 const SHORTEST_IN_GRID: u16 = 6;
@@ -19,13 +21,13 @@ pub struct Trend {
     pub figure: Figure,
     pub series: Series,
     pub gradient: Gradient,
-    pub(super) scale: Scale,
+    pub(super) scale: AxisScale,
     /// Whether the source has it at all.
     pub(super) is_present: bool,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Scale {
+pub(super) enum AxisScale {
     /// It always ends at 100%.
     Share,
     /// 100% is one core, and it ends there or above.
@@ -45,7 +47,9 @@ impl Trend {
             figure: scene.figure(&scene.total, counters),
             series: scene.series(|digest| digest.total.rate(counters)),
             gradient,
-            scale: Scale::Amount(counters.first().map_or(Unit::Count, |counter| counter.unit())),
+            scale: AxisScale::Amount(
+                counters.first().map_or(Unit::Count, |counter| counter.unit()),
+            ),
             is_present: scene.shape.total.counts(counters),
         }
     }
@@ -56,17 +60,17 @@ impl Trend {
             figure: Figure::amount(scene.frame.gauges.get(gauge), gauge.unit()),
             series: scene.series(|digest| Some(digest.gauges.get(gauge)? as f64)),
             gradient,
-            scale: Scale::Amount(gauge.unit()),
+            scale: AxisScale::Amount(gauge.unit()),
             is_present: scene.shape.total.gauges(gauge),
         }
     }
 
     pub fn time_share(scene: &Scene, noun: &str, counter: Counter, gradient: Gradient) -> Self {
-        Self::of_time(scene, noun, counter, gradient, Scale::Share, Change::share_of_time)
+        Self::of_time(scene, noun, counter, gradient, AxisScale::Share, Change::share_of_time)
     }
 
     pub fn cores(scene: &Scene, noun: &str, counter: Counter, gradient: Gradient) -> Self {
-        Self::of_time(scene, noun, counter, gradient, Scale::Cores, Change::cores)
+        Self::of_time(scene, noun, counter, gradient, AxisScale::Cores, Change::cores)
     }
 
     /// A counter of nanoseconds, as a percentage.
@@ -75,7 +79,7 @@ impl Trend {
         noun: &str,
         counter: Counter,
         gradient: Gradient,
-        scale: Scale,
+        scale: AxisScale,
         read: fn(&Change, Counter) -> Option<f64>,
     ) -> Self {
         Self {
@@ -88,13 +92,39 @@ impl Trend {
         }
     }
 
+    /// That of the whole process.
+    pub fn cpu(scene: &Scene) -> Self {
+        Self {
+            title: "cpu".to_owned(),
+            figure: Figure::percent(scene.window.cpu_share()),
+            series: scene.series(|digest| digest.cpu_share),
+            gradient: LOAD,
+            scale: AxisScale::Cores,
+            is_present: scene.shape.process,
+        }
+    }
+
+    pub fn memory(scene: &Scene) -> Self {
+        Self {
+            title: "memory".to_owned(),
+            figure: Figure::amount(
+                scene.frame.process.as_ref().and_then(|it| it.rss_bytes),
+                Unit::Bytes,
+            ),
+            series: scene.series(|digest| Some(digest.rss_bytes? as f64)),
+            gradient: DELAY,
+            scale: AxisScale::Amount(Unit::Bytes),
+            is_present: scene.shape.process,
+        }
+    }
+
     pub fn throttled(scene: &Scene) -> Self {
         Self {
             title: "throttled".to_owned(),
             figure: Figure::percent(scene.window.throttled_share()),
             series: scene.series(|digest| digest.throttled_share),
             gradient: Gradient(&[RED]),
-            scale: Scale::Cores,
+            scale: AxisScale::Cores,
             is_present: scene.shape.throttled,
         }
     }
@@ -107,7 +137,7 @@ impl Trend {
         }
         let series = scene.series(|digest| digest.making_share);
         let (title, is_present) = ("making sparks".to_owned(), scene.frame.sparks.is_some());
-        Self { title, figure, series, gradient: FLOW, scale: Scale::Share, is_present }
+        Self { title, figure, series, gradient: FLOW, scale: AxisScale::Share, is_present }
     }
 
     pub fn busy(scene: &Scene) -> Self {
@@ -116,7 +146,8 @@ impl Trend {
 
     pub fn draw(&self, canvas: &mut Canvas, area: Rect, scene: &Scene) {
         let inner = self.draw_frame(canvas, area, scene);
-        self.draw_plot(canvas, inner);
+        let plot = self.draw_plot(canvas, inner);
+        draw_findings(canvas, Rect { y: area.bottom().saturating_sub(1), ..plot }, scene);
     }
 
     pub fn draw_frame(&self, canvas: &mut Canvas, area: Rect, scene: &Scene) -> Rect {
@@ -126,26 +157,53 @@ impl Trend {
         inner
     }
 
-    pub fn draw_plot(&self, canvas: &mut Canvas, area: Rect) {
+    /// Gives the part that is the graph itself.
+    pub fn draw_plot(&self, canvas: &mut Canvas, area: Rect) -> Rect {
         if self.series.iter().all(Option::is_none) {
-            return canvas.centre(area, ABSENT.fg(MUTED));
+            canvas.centre(area, ABSENT.fg(MUTED));
+            return Rect::ZERO;
         }
         let peak = graph::peak(&self.series);
         let top = match self.scale {
-            Scale::Share => 1.0,
+            AxisScale::Share => 1.0,
             // A reading a hair over a whole core must not change the scale.
-            Scale::Cores => graph::round_up((peak * 97.0).max(100.0)) / 100.0,
-            Scale::Amount(_) => graph::round_up(peak),
+            AxisScale::Cores => graph::round_up((peak * 97.0).max(100.0)) / 100.0,
+            AxisScale::Amount(Unit::Bytes) => {
+                let unit = 1024_f64.powf(peak.max(1.0).log(1024.0).floor());
+                graph::round_up(peak / unit) * unit
+            }
+            AxisScale::Amount(_) => graph::round_up(peak),
         };
         let label = |height: f64| match self.scale {
-            Scale::Amount(_) if height == 0.0 => "0".to_owned(),
-            Scale::Amount(unit) => graph::round_label(&units::amount((height * top) as u64, unit)),
-            Scale::Share | Scale::Cores => units::percent(height * top),
+            AxisScale::Amount(_) if height == 0.0 => "0".to_owned(),
+            AxisScale::Amount(unit) => graph::round_label(
+                units::amount((height * top) as u64, unit).trim_end_matches("iB"),
+            ),
+            AxisScale::Share | AxisScale::Cores => units::percent(height * top),
         };
         let middle = (area.height >= SHORTEST_WITH_MIDDLE_LABEL).then_some(0.5);
         let labels = middle.into_iter().chain([0.0, 1.0]).map(|height| (height, label(height)));
         let plot = graph::axis(canvas, area, labels);
         graph::area(canvas, plot, &self.series, top, self.gradient);
+        plot
+    }
+}
+
+/// Marks where each finding began, on the border that is a graph's axis of time.
+fn draw_findings(canvas: &mut Canvas, axis: Rect, scene: &Scene) {
+    let points = scene.trend().count();
+    let mut from_ns = scene.frame.elapsed_ns.saturating_sub(scene.series_span_ns());
+    for (point, digest) in scene.trend().enumerate().filter(|_| !axis.is_empty()) {
+        let span = from_ns..from_ns.saturating_add(digest.elapsed_ns);
+        if scene.findings.iter().any(|it| span.contains(&it.from_ns)) {
+            canvas.mark_border(
+                axis.x + graph::column_of(point, points, axis.width),
+                axis.y,
+                FINDING_MARK,
+                RED,
+            );
+        }
+        from_ns = span.end;
     }
 }
 

@@ -1,30 +1,40 @@
 //! What a user can do, whether by key or by mouse.
 
-use super::Travel;
-use crate::replay::Control;
+use super::{FlameAction, Travel};
+use crate::control::PlaybackControl;
+use crate::dashboard::tab::Tab;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
+    /// It asks first if a program that we started is at work.
     Quit,
+    /// Quits without asking.
+    Interrupt,
+    /// Leaves the dashboard, and waits for that program.
+    Leave,
     Help,
     Dump,
     Output,
     NextSource,
     Accept,
     Back,
-    Tab(usize),
+    Tab(Tab),
     TurnTab(isize),
     Pause,
     /// By so many frames.
     Seek(isize),
-    Play(Control),
+    Play(PlaybackControl),
     SwitchMode,
     Fold,
+    /// These two are of the list of processes.
+    Tree,
+    Workloads,
     /// A longer interval, or a faster replay.
     Plus,
     Minus,
     Move(Motion),
     Travel(Travel),
+    Flame(FlameAction),
     SortNext,
     SortReverse,
     SortBy(usize),
@@ -34,13 +44,13 @@ pub enum Action {
 
 impl Action {
     /// In a replay, the keys that deal with time move the recording instead.
-    pub fn in_replay(self) -> Option<Control> {
+    pub fn in_replay(self) -> Option<PlaybackControl> {
         match self {
             Self::Play(control) => Some(control),
-            Self::Pause => Some(Control::Pause),
-            Self::Seek(frames) => Some(Control::Step(frames)),
-            Self::Plus => Some(Control::SpeedUp),
-            Self::Minus => Some(Control::SlowDown),
+            Self::Pause => Some(PlaybackControl::Pause),
+            Self::Seek(frames) => Some(PlaybackControl::Step(frames)),
+            Self::Plus => Some(PlaybackControl::SpeedUp),
+            Self::Minus => Some(PlaybackControl::SlowDown),
             _ => None,
         }
     }

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use sparktop::Frame;
-use sparktop::tools::{
-    Digest, Fate, FindingLog, Load, ProcessorData, Shape, Site, SparkDepth, SparkProfile,
-    SparkSite, Window,
-};
+use sparktop_model::findings::FindingLog;
+use sparktop_model::frame::{ProcessorData, Site};
+use sparktop_model::sparks::{Fate, SparkDepth, SparkProfile, SparkSite};
+use sparktop_model::window::{Digest, Load, Shape, Window};
 
 use crate::source::{Caption, Update};
 
@@ -19,7 +19,7 @@ const MOST_MOMENTS: usize = 2400;
 const MOST_BYTES: usize = 32 << 20;
 
 /// Everything needed to draw one point in time, with no need of its neighbours.
-pub struct Moment {
+pub struct Snapshot {
     pub frame: Arc<Frame>,
     pub caption: Option<Caption>,
     /// The intervals that led up to it, oldest first.
@@ -32,7 +32,7 @@ pub struct Moment {
     bytes: usize,
 }
 
-impl Moment {
+impl Snapshot {
     /// The interval that ended here. It is empty for the first frame.
     pub fn interval(&self) -> Window<'_> {
         Window::between(&self.previous, &self.frame)
@@ -40,20 +40,20 @@ impl Moment {
 }
 
 #[derive(Default)]
-pub struct History {
-    moments: VecDeque<Arc<Moment>>,
+pub struct Snapshots {
+    moments: VecDeque<Arc<Snapshot>>,
     bytes: usize,
     /// Moments share it for as long as nothing is active.
     findings: Arc<FindingLog>,
 }
 
-impl History {
+impl Snapshots {
     /// It begins in the middle of a run, which has had these findings.
     pub fn after(findings: FindingLog) -> Self {
         Self { findings: Arc::new(findings), ..Self::default() }
     }
 
-    pub fn newest(&self) -> Option<&Arc<Moment>> {
+    pub fn newest(&self) -> Option<&Arc<Snapshot>> {
         self.moments.back()
     }
 
@@ -75,7 +75,7 @@ impl History {
             bytes += size_of_val(self.findings.findings());
         }
         let findings = Arc::clone(&self.findings);
-        let moment = Moment { frame, caption, trend, shape, findings, previous, number, bytes };
+        let moment = Snapshot { frame, caption, trend, shape, findings, previous, number, bytes };
         self.moments.push_back(Arc::new(moment));
         self.bytes += bytes;
         while self.moments.len() > MOST_MOMENTS
@@ -86,7 +86,7 @@ impl History {
     }
 
     /// The moment so many frames from another, as far as they are kept. `None` is past the newest.
-    pub fn seek(&self, from: Arc<Moment>, frames: isize) -> Option<Arc<Moment>> {
+    pub fn seek(&self, from: Arc<Snapshot>, frames: isize) -> Option<Arc<Snapshot>> {
         let oldest = self.moments.front()?.number;
         if frames < 0 && from.number < oldest {
             return Some(from);
@@ -103,7 +103,7 @@ fn bytes_for(frame: &Frame) -> usize {
     let victims = thefts.flatten().map(|victims| victims.len());
     let latencies = frame.latency.all().into_iter().flatten();
     let buckets = latencies.filter_map(|it| it.histogram()).map(|it| it.distinct_values());
-    size_of::<(Moment, Frame, Digest, [Arc<Digest>; TREND_POINTS])>()
+    size_of::<(Snapshot, Frame, Digest, [Arc<Digest>; TREND_POINTS])>()
         + frame.processors.len() * size_of::<(ProcessorData, Load)>()
         + victims.sum::<usize>() * PER_VICTIM
         + buckets.sum::<usize>() * size_of::<u64>()
@@ -120,16 +120,16 @@ fn bytes_for_sparks(profile: &SparkProfile) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use sparktop::tools::FrameData;
+    use sparktop_model::frame::FrameData;
 
     use super::*;
 
-    fn filled(frames: usize, processors: u32) -> History {
+    fn filled(frames: usize, processors: u32) -> Snapshots {
         let mut frame = FrameData::empty(Arc::default());
         let stolen_from = Some((0..processors).map(|victim| (victim, 1)).collect());
         let processor = ProcessorData { stolen_from, ..ProcessorData::default() };
         frame.processors = vec![processor.into(); processors as usize];
-        let mut history = History::default();
+        let mut history = Snapshots::default();
         for _ in 0..frames {
             frame.elapsed_ns += 1;
             history.push(Update { frame: Arc::new(frame.clone().into()), caption: None });

@@ -8,6 +8,10 @@ const LONGEST_FILTER: usize = 200;
 
 #[derive(Clone, Debug, Default)]
 pub struct List {
+    /// What Enter shows of the selected row, as the table was last drawn.
+    pub stack: Option<Vec<String>>,
+    /// In a replay, the place to which Enter leads first.
+    pub moment_ns: Option<u64>,
     selected: usize,
     top: usize,
     sort: Option<Sort>,
@@ -56,14 +60,23 @@ impl List {
         self.selected = motion.starting_at(self.selected, self.page).min(last);
     }
 
+    /// Keeps the selection on a row that has moved.
+    pub fn select(&mut self, row: usize) {
+        self.selected = row;
+    }
+
+    pub fn set_sort(&mut self, sort: Option<Sort>) {
+        self.sort = sort;
+    }
+
     /// After the last column comes the table's own order again.
-    pub(super) fn sort_next(&mut self) {
+    pub fn sort_next(&mut self) {
         let current = self.sort.map(|sort| sort.column);
         let next = self.sortable.iter().find(|&&column| Some(column) > current);
         self.sort = next.map(|&column| Sort { column, reversed: false });
     }
 
-    pub(super) fn reverse(&mut self) {
+    pub fn reverse(&mut self) {
         if self.sort.is_none() {
             self.sort_next();
         }
@@ -72,7 +85,7 @@ impl List {
         }
     }
 
-    pub(super) fn sort_by(&mut self, column: usize) {
+    pub fn sort_by(&mut self, column: usize) {
         let reversed = self.sort == Some(Sort { column, reversed: false });
         self.sort = Some(Sort { column, reversed });
     }

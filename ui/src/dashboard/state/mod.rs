@@ -1,6 +1,7 @@
 //! What the user has chosen to see, and how actions change that. Nothing here draws.
 
 mod action;
+mod flame;
 mod history;
 mod list;
 mod view;
@@ -9,21 +10,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use action::{Action, Edit, Motion};
-use history::History;
-pub use history::{Moment, TREND_POINTS};
+pub use flame::{Flame, FlameAction};
+use history::Snapshots;
+pub use history::{Snapshot, TREND_POINTS};
 pub use list::{List, Sort};
-use sparktop::tools::FindingLog;
+use sparktop_model::findings::FindingLog;
+use sparktop_tools::sources::recording::RecordedFinding;
 pub use view::{Events, Travel, View};
 
-use crate::output::Request;
-use crate::replay::{Control, Playback};
+use super::tab::Tab;
+use crate::control::{Playback, PlaybackControl, Request};
 use crate::source::{Lapse, Pane, Update};
 
 /// The intervals that `+` and `-` step through.
 const INTERVALS_MS: [u64; 10] = [25, 50, 100, 250, 500, 1000, 2000, 5000, 10_000, 60_000];
 
 pub struct State {
-    pub tab: usize,
+    pub tab: Tab,
     pub mode: Mode,
     /// Whether the threads of a pool share a row.
     pub folded: bool,
@@ -35,16 +38,19 @@ pub struct State {
     pub lapse: Option<Lapse>,
     /// Present if the frames are of a recording.
     pub playback: Option<Playback>,
+    /// All findings of that recording.
+    pub recorded: Arc<[RecordedFinding]>,
+    /// Whether it was opened from the list of processes.
+    pub can_go_back: bool,
     /// Present if we started the program.
     pub pane: Option<Pane>,
     pub view: View,
-    /// The tab that shows the view.
-    timeline_tab: usize,
+    pub flame: Flame,
     /// One per tab.
     lists: Vec<List>,
-    history: History,
+    history: Snapshots,
     /// The moment on screen while paused. It outlives its place in the history.
-    pinned: Option<Arc<Moment>>,
+    pinned: Option<Arc<Snapshot>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +63,7 @@ pub enum Mode {
 
 /// What is being watched, as far as that decides which keys work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Setting {
+pub enum SessionKind {
     Live,
     /// A program that we started.
     Run,
@@ -73,15 +79,18 @@ pub struct Overlay {
 
 pub enum Content {
     Help,
+    /// The question whether to end a program that we started.
+    Quit,
     Dump(String),
+    Stack(Vec<String>),
     /// The program's, as it was when the window was opened.
     Output(Vec<String>),
 }
 
 impl State {
-    pub fn new(tabs: usize, timeline_tab: usize) -> Self {
+    pub fn new() -> Self {
         Self {
-            tab: 0,
+            tab: Tab::Overview,
             mode: Mode::Rate,
             folded: false,
             overlay: None,
@@ -89,11 +98,13 @@ impl State {
             interval: Duration::ZERO,
             lapse: None,
             playback: None,
+            recorded: Arc::default(),
+            can_go_back: false,
             pane: None,
             view: View::default(),
-            timeline_tab,
-            lists: vec![List::default(); tabs],
-            history: History::default(),
+            flame: Flame::default(),
+            lists: vec![List::default(); Tab::ALL.len()],
+            history: Snapshots::default(),
             pinned: None,
         }
     }
@@ -111,7 +122,7 @@ impl State {
     }
 
     pub fn forget(&mut self, found_before: FindingLog) {
-        (self.history, self.pinned) = (History::after(found_before), None);
+        (self.history, self.pinned) = (Snapshots::after(found_before), None);
     }
 
     pub fn show_dump(&mut self, report: &str) {
@@ -119,7 +130,7 @@ impl State {
     }
 
     /// The moment on screen, once there is a frame.
-    pub fn moment(&self) -> Option<Arc<Moment>> {
+    pub fn moment(&self) -> Option<Arc<Snapshot>> {
         self.pinned.as_ref().or(self.history.newest()).cloned()
     }
 
@@ -129,11 +140,11 @@ impl State {
         Some(newest.frame.elapsed_ns.saturating_sub(shown.frame.elapsed_ns))
     }
 
-    pub fn setting(&self) -> Setting {
+    pub fn setting(&self) -> SessionKind {
         match (&self.playback, &self.pane) {
-            (Some(_), _) => Setting::Replay,
-            (None, Some(_)) => Setting::Run,
-            (None, None) => Setting::Live,
+            (Some(_), _) => SessionKind::Replay,
+            (None, Some(_)) => SessionKind::Run,
+            (None, None) => SessionKind::Live,
         }
     }
 
@@ -141,23 +152,34 @@ impl State {
         self.moment().is_some_and(|moment| moment.shape.threads)
     }
 
+    pub fn is_asking(&self) -> bool {
+        matches!(self.overlay, Some(Overlay { content: Content::Quit, .. }))
+    }
+
     pub fn shows_timeline(&self) -> bool {
-        self.tab == self.timeline_tab
+        self.tab == Tab::Timeline
     }
 
     /// The current tab's table.
     pub fn list(&mut self) -> &mut List {
-        &mut self.lists[self.tab]
+        &mut self.lists[self.tab as usize]
     }
 
     pub fn apply(&mut self, action: Action) -> Option<Request> {
         if let Some(control) = self.playback.and(action.in_replay()) {
             return Some(Request::Play(control));
         }
-        let tabs = self.lists.len();
         match action {
-            Action::Play(_) => {}
-            Action::Quit => return Some(Request::Quit),
+            Action::Play(_) | Action::Tree | Action::Workloads => {}
+            Action::Quit if self.pane.as_ref().is_some_and(|it| it.is_at_work) => {
+                self.open(Content::Quit)
+            }
+            Action::Quit | Action::Interrupt => {
+                self.overlay = None;
+                self.pane.iter_mut().for_each(|pane| pane.is_at_work = false);
+                return Some(Request::Quit);
+            }
+            Action::Leave => return Some(Request::Leave),
             Action::Dump => return Some(Request::Dump),
             Action::Plus => return self.step_interval(true),
             Action::Minus => return self.step_interval(false),
@@ -173,10 +195,25 @@ impl State {
                 }
             },
             Action::NextSource => return Some(Request::NextSource),
-            Action::Accept => (self.overlay, self.typing) = (None, false),
-            Action::Back => self.back(),
+            Action::Accept if self.typing || self.overlay.is_some() => {
+                (self.overlay, self.typing) = (None, false)
+            }
+            Action::Accept
+                if let Some(ns) = self
+                    .list()
+                    .moment_ns
+                    .filter(|&ns| self.playback.is_some_and(|it| it.now_ns != ns)) =>
+            {
+                return Some(Request::Play(PlaybackControl::To(ns)));
+            }
+            Action::Accept => {
+                let stack = self.list().stack.clone()?;
+                self.open(Content::Stack(stack));
+            }
+            Action::Flame(action) => self.flame.apply(action)?,
+            Action::Back => return self.back(),
             Action::Tab(tab) => self.turn_to(tab),
-            Action::TurnTab(by) => self.turn_to((self.tab + tabs).saturating_add_signed(by) % tabs),
+            Action::TurnTab(by) => self.turn_to(self.tab.turned(by)),
             Action::Pause if self.pinned.is_some() => self.pinned = None,
             Action::Pause => self.pinned = self.moment(),
             Action::Seek(frames) => self.pinned = self.history.seek(self.moment()?, frames),
@@ -184,7 +221,9 @@ impl State {
             Action::SwitchMode => self.mode = Mode::Rate,
             Action::Fold => self.folded = !self.folded,
             Action::Travel(Travel::ReplayHere) => {
-                return self.playback.map(|_| Request::Play(Control::To(self.view.cursor_ns())));
+                return self
+                    .playback
+                    .map(|_| Request::Play(PlaybackControl::To(self.view.cursor_ns())));
             }
             Action::Travel(travel) => self.view.travel(travel, self.playback.map(|it| it.now_ns)),
             Action::Move(motion) if self.shows_timeline() && self.overlay.is_none() => {
@@ -208,21 +247,22 @@ impl State {
         (self.overlay, self.typing) = (Some(Overlay { content, top: 0, page: 1 }), false);
     }
 
-    fn turn_to(&mut self, tab: usize) {
-        if tab < self.lists.len() {
-            (self.tab, self.overlay, self.typing) = (tab, None, false);
-        }
+    fn turn_to(&mut self, tab: Tab) {
+        (self.tab, self.overlay, self.typing) = (tab, None, false);
     }
 
-    fn back(&mut self) {
+    fn back(&mut self) -> Option<Request> {
         if self.overlay.take().is_some() {
-            return;
+            return None;
         }
         if std::mem::take(&mut self.typing) || !self.list().filter().is_empty() {
             self.list().edit_filter(Edit::Clear);
-        } else {
-            self.pinned = None;
+        } else if self.tab == Tab::Stacks && self.flame.zoom > 0 {
+            self.flame.zoom = 0;
+        } else if self.pinned.take().is_none() && self.can_go_back {
+            return Some(Request::Back);
         }
+        None
     }
 
     fn step_interval(&mut self, longer: bool) -> Option<Request> {

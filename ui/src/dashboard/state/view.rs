@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ratatui::layout::Rect;
-use sparktop::tools::timeline::{Chart, Place, Timeline};
+use sparktop_tools::timeline::{Chart, Highlight, Timeline};
 
 use super::Motion;
 
@@ -218,18 +218,24 @@ impl View {
     }
 
     /// The same key again goes on to the next longest.
-    fn tour(&mut self, key: Travel, last: Option<(Travel, usize)>, places: &[Place], noun: &str) {
+    fn tour(
+        &mut self,
+        key: Travel,
+        last: Option<(Travel, usize)>,
+        places: &[Highlight],
+        noun: &str,
+    ) {
         if places.is_empty() {
             self.found = Some(format!("There is no {noun}."));
             return;
         }
         let rank = last.filter(|it| it.0 == key).map_or(0, |(_, rank)| (rank + 1) % places.len());
-        let Place { lane, span } = &places[rank];
+        let Highlight { lane, span } = &places[rank];
         let (length, middle) = (span.end - span.start, span.start.midpoint(span.end));
         let shown = (length * 2).max(NARROWEST_NS);
         self.show(i128::from(middle) - i128::from(shown / 2), shown);
         (self.lane, self.cursor_ns, self.tour) = (*lane, Some(middle), Some((key, rank)));
-        let length = sparktop::tools::units::time(length);
+        let length = sparktop_model::units::time(length);
         self.found = Some(format!("longest {noun} {} of {}: {length}", rank + 1, places.len()));
     }
 

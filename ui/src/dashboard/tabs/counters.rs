@@ -3,7 +3,8 @@
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Stylize};
-use sparktop::tools::{Change, Counter, Gauge, Metric, Unit};
+use sparktop_model::catalogue::{Counter, Gauge, Metric, Unit};
+use sparktop_model::window::Change;
 
 use crate::dashboard::panels::trend::Trend;
 use crate::dashboard::scene::{Figure, Scene};
@@ -14,12 +15,12 @@ use crate::look::palette::{FLOW, MUTED};
 const SHORTEST_WITH_GRAPH: u16 = 14;
 
 #[derive(Clone, Copy)]
-enum Row {
+enum MetricRow {
     Counter(Counter),
     Gauge(Gauge),
 }
 
-impl Row {
+impl MetricRow {
     fn name(self) -> &'static str {
         match self {
             Self::Counter(counter) => counter.name(),
@@ -71,20 +72,21 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
     let graph = if area.height >= SHORTEST_WITH_GRAPH { (area.height / 4).max(6) } else { 0 };
     let [table, graph] = Layout::vertical([Fill(1), Length(graph)]).areas(area);
     let interval = scene.interval().total();
-    let counters = Counter::ALL.iter().copied().map(Row::Counter);
-    let mut rows: Vec<Row> = counters.chain(Gauge::ALL.iter().copied().map(Row::Gauge)).collect();
+    let counters = Counter::ALL.iter().copied().map(MetricRow::Counter);
+    let mut rows: Vec<MetricRow> =
+        counters.chain(Gauge::ALL.iter().copied().map(MetricRow::Gauge)).collect();
     rows.sort_by_key(|row| !row.is_present(scene));
     let longest_name = rows.iter().map(|row| row.name().len()).max().unwrap_or(0) as u16;
     let columns = vec![
-        Column::text("name", longest_name, |row: &Row| {
+        Column::text("name", longest_name, |row: &MetricRow| {
             Cell::text(row.name(), if row.is_present(scene) { Color::Reset } else { MUTED })
         }),
-        Column::number("total", |row: &Row| row.total(scene)).at_least(7),
-        Column::number("per s", |row: &Row| row.rate(&interval)).at_least(7),
-        Column::picture("history", 10, |row: &Row| Cell::Spark(row.trend(scene).series))
+        Column::number("total", |row: &MetricRow| row.total(scene)).at_least(7),
+        Column::number("per s", |row: &MetricRow| row.rate(&interval)).at_least(7),
+        Column::picture("history", 10, |row: &MetricRow| Cell::Spark(row.trend(scene).series))
             .growing(1)
             .ranked(1),
-        Column::text("meaning", 20, |row: &Row| Cell::text(row.meaning(), MUTED))
+        Column::text("meaning", 20, |row: &MetricRow| Cell::text(row.meaning(), MUTED))
             .growing(3)
             .ranked(2),
     ];

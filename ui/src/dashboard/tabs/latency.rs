@@ -9,7 +9,7 @@
 
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
-use sparktop::tools::LatencyKind;
+use sparktop_model::window::LatencyKind;
 
 use crate::dashboard::panels::{histogram, percentiles};
 use crate::dashboard::scene::Scene;
@@ -20,8 +20,11 @@ const NARROWEST_WITH_HISTORY: u16 = 76;
 /// Room for the four percentiles on one line.
 const NARROWEST_HISTOGRAM: u16 = 50;
 
+/// Timers are on the I/O tab.
 fn kinds(scene: &Scene) -> impl Iterator<Item = LatencyKind> {
-    LatencyKind::ALL.into_iter().filter(|&kind| scene.shape.times(kind))
+    LatencyKind::ALL
+        .into_iter()
+        .filter(|&kind| scene.shape.times(kind) && kind != LatencyKind::TimerLate)
 }
 
 pub fn lack(scene: &Scene) -> Option<&'static str> {

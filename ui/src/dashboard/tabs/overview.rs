@@ -12,20 +12,23 @@
 //!  ! the active findings
 //! ```
 //!
-//! Where a source lacks one of the three graphs, the next that it has takes the place.
+//! Where a source lacks one of the three graphs, the next that it has takes the place. CPU and
+//! memory get a row of their own if they are not among them, and there is room.
 
 use std::cmp::Reverse;
 
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
-use sparktop::tools::{Counter, Gauge, LatencyKind};
+use sparktop_model::catalogue::{Counter, Gauge};
+use sparktop_model::window::LatencyKind;
 
+use crate::dashboard::panels::groups;
 use crate::dashboard::panels::trend::Trend;
 use crate::dashboard::panels::{
     activity, alerts, heat_map, held, percentiles, processor_table, shares, site_table,
     thread_table,
 };
-use crate::dashboard::scene::{Scene, Work};
+use crate::dashboard::scene::{Scene, WorkKinds};
 use crate::dashboard::state::List;
 use crate::dashboard::widgets::{Canvas, table_height};
 use crate::look::palette::{DELAY, FLOW, LOAD, PRESSURE};
@@ -34,6 +37,7 @@ const SHORTEST_WITH_SITES: u16 = 34;
 const MOST_SITES: usize = 5;
 const SHORTEST_GRAPHS: u16 = 4;
 const SHORTEST_WITH_TWO_ROWS_OF_GRAPHS: u16 = 11;
+const SHORTEST_WITH_USAGE: u16 = 14;
 const SHORTEST_WITH_TIME_SHARES: u16 = 20;
 const NARROWEST_WITH_SIDEBAR: u16 = 64;
 const NARROWEST_WITH_RUNS_AND_SPARKS: u16 = 38;
@@ -58,20 +62,21 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
         return;
     }
     let mut processors = processor_table::table(scene);
-    if map.is_empty() {
+    let selected = if map.is_empty() {
         if table_height(processors.rows.len()) > table.height && !has_busy_times(scene) {
             processors.title = "processors, longest queue first";
             processors.rows.sort_by_key(|(it, _)| Reverse(it.gauges.get(Gauge::TasksReady)));
         }
-        held::framed(canvas, table, scene, |canvas| processors.draw(canvas, table, list));
+        held::framed(canvas, table, scene, |canvas| processors.draw(canvas, table, list))
     } else {
         held::framed(canvas, map, scene, |canvas| heat_map::draw(canvas, map, scene));
         processors.title = "held longest, then busiest";
         processors.rows.sort_by_key(|(processor, change)| {
             Reverse((processor.held_by_task_ns(), change.delta(&[Counter::TimeBusy])))
         });
-        processors.draw(canvas, table, list);
-    }
+        processors.draw(canvas, table, list)
+    };
+    list.stack = selected.and_then(|(it, _)| groups::stack_of_threads(scene, it.tid.as_slice()));
     site_table::table(scene, "busiest sites").draw_still(canvas, sites);
 }
 
@@ -99,13 +104,15 @@ fn processor_heights(area: Rect, scene: &Scene, list: &List) -> [u16; 2] {
     }
 }
 
-enum Graph {
+enum OverviewGraph {
     Throughput,
     Latency(LatencyKind),
     Trend(Trend),
+    /// CPU and memory, side by side.
+    Usage([Trend; 2]),
 }
 
-impl Graph {
+impl OverviewGraph {
     /// The most telling that the source has. If there is room for only two, busy time gives way.
     fn best(scene: &Scene, most: usize) -> Vec<Self> {
         let trends = |trends: Vec<Trend>| Trend::present(trends).into_iter().map(Self::Trend);
@@ -113,7 +120,9 @@ impl Graph {
         let counts = |counters| scene.shape.total.counts(counters);
         let has_work = counts(&[Counter::TasksRuns]) || counts(&Counter::SPARK_CALLS);
         let cost = match scene.work {
-            Work::Sparks if scene.frame.sparks.is_some() => Some(Self::Trend(Trend::making(scene))),
+            WorkKinds::Sparks if scene.frame.sparks.is_some() => {
+                Some(Self::Trend(Trend::making(scene)))
+            }
             _ => latency(LatencyKind::ReadyWait).or(latency(LatencyKind::Run)),
         };
         let mut graphs = Vec::from_iter(has_work.then_some(Self::Throughput));
@@ -121,9 +130,13 @@ impl Graph {
             graphs.extend(trends(vec![Trend::busy(scene)]));
         }
         graphs.extend(cost);
+        graphs.extend(trends(vec![Trend::gauge(scene, "ready", Gauge::TasksReady, FLOW)]));
+        let cpu = Trend::cores(scene, "cpu", Counter::OsCpu, LOAD);
+        match scene.shape.process {
+            true => graphs.push(Self::usage(scene)),
+            false => graphs.extend(trends(vec![cpu])),
+        }
         graphs.extend(trends(vec![
-            Trend::gauge(scene, "ready", Gauge::TasksReady, FLOW),
-            Trend::cores(scene, "cpu", Counter::OsCpu, LOAD),
             Trend::gauge(scene, "global queue", Gauge::QueueGlobal, DELAY),
             Trend::cores(scene, "waiting", Counter::OsWait, PRESSURE),
             Trend::counter(scene, "switches", &Counter::SWITCHES, DELAY),
@@ -131,12 +144,21 @@ impl Graph {
             Trend::counter(scene, "converted", &[Counter::SparksConverted], LOAD),
             Trend::gauge(scene, "alive", Gauge::TasksAlive, FLOW),
         ]));
-        graphs.truncate(most);
+        // The pair takes a whole row, which of two graphs is all that there is.
+        let is_pair_first = matches!(graphs.first(), Some(Self::Usage(_)));
+        graphs.truncate(if most == 2 && is_pair_first { 1 } else { most });
         graphs
     }
 
+    fn usage(scene: &Scene) -> Self {
+        Self::Usage([Trend::cpu(scene), Trend::memory(scene)])
+    }
+
     fn title(&self) -> Option<&str> {
-        if let Self::Trend(trend) = self { Some(&trend.title) } else { None }
+        match self {
+            Self::Trend(trend) | Self::Usage([trend, _]) => Some(&trend.title),
+            Self::Throughput | Self::Latency(_) => None,
+        }
     }
 
     fn draw(&self, canvas: &mut Canvas, area: Rect, scene: &Scene) {
@@ -144,6 +166,10 @@ impl Graph {
             Self::Throughput => draw_throughput(canvas, area, scene),
             Self::Latency(kind) => percentiles::draw_brief(canvas, area, scene, *kind),
             Self::Trend(trend) => trend.draw(canvas, area, scene),
+            Self::Usage(pair) => {
+                let places: [Rect; 2] = Layout::horizontal([Fill(1); 2]).areas(area);
+                pair.iter().zip(places).for_each(|(trend, place)| trend.draw(canvas, place, scene));
+            }
         }
     }
 }
@@ -154,8 +180,9 @@ fn draw_graphs(canvas: &mut Canvas, area: Rect, scene: &Scene) {
         SHORTEST_GRAPHS..SHORTEST_WITH_TWO_ROWS_OF_GRAPHS => 2,
         _ => 3,
     };
-    let graphs = Graph::best(scene, most);
-    let signs = activity::signs(scene, &Vec::from_iter(graphs.iter().filter_map(Graph::title)));
+    let graphs = OverviewGraph::best(scene, most);
+    let signs =
+        activity::signs(scene, &Vec::from_iter(graphs.iter().filter_map(OverviewGraph::title)));
     let sidebar = match area.width {
         _ if most == 1 || signs.is_empty() => 0,
         width if graphs.is_empty() => width,
@@ -163,6 +190,13 @@ fn draw_graphs(canvas: &mut Canvas, area: Rect, scene: &Scene) {
         width => (width * 3 / 10).max(26),
     };
     let [main, sidebar] = Layout::horizontal([Fill(1), Length(sidebar)]).areas(area);
+    let lacks_usage =
+        scene.shape.process && graphs.iter().all(|it| !matches!(it, OverviewGraph::Usage(_)));
+    let usage = if lacks_usage && area.height >= SHORTEST_WITH_USAGE { area.height / 3 } else { 0 };
+    let [main, usage] = Layout::vertical([Fill(1), Length(usage)]).areas(main);
+    if !usage.is_empty() {
+        OverviewGraph::usage(scene).draw(canvas, usage, scene);
+    }
     let halves = Layout::horizontal([Fill(1); 2]);
     let [upper, lower] = Layout::vertical([Fill(1); 2]).areas(main);
     let places = match graphs.len() {
@@ -187,12 +221,12 @@ fn draw_graphs(canvas: &mut Canvas, area: Rect, scene: &Scene) {
 
 fn draw_throughput(canvas: &mut Canvas, area: Rect, scene: &Scene) {
     let [runs, sparks] = match scene.work {
-        Work::Tasks => [area, Rect::ZERO],
-        Work::Sparks => [Rect::ZERO, area],
-        Work::Both if area.width < NARROWEST_WITH_RUNS_AND_SPARKS => {
+        WorkKinds::Tasks => [area, Rect::ZERO],
+        WorkKinds::Sparks => [Rect::ZERO, area],
+        WorkKinds::Both if area.width < NARROWEST_WITH_RUNS_AND_SPARKS => {
             Layout::vertical([Fill(1); 2]).areas(area)
         }
-        Work::Both => Layout::horizontal([Fill(1); 2]).areas(area),
+        WorkKinds::Both => Layout::horizontal([Fill(1); 2]).areas(area),
     };
     Trend::counter(scene, "runs", &[Counter::TasksRuns], FLOW).draw(canvas, runs, scene);
     Trend::counter(scene, "sparks", &Counter::SPARK_CALLS, DELAY).draw(canvas, sparks, scene);

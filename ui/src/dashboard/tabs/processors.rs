@@ -11,10 +11,13 @@
 
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
-use sparktop::tools::{Change, Counter, Loot, Metric};
+use sparktop_model::catalogue::{Counter, Metric};
+use sparktop_model::window::{Change, TheftKind};
 
 use crate::dashboard::panels::trend::{self, Trend};
-use crate::dashboard::panels::{held, processor_detail, processor_table, thefts, thread_table};
+use crate::dashboard::panels::{
+    groups, held, processor_detail, processor_table, thefts, thread_table,
+};
 use crate::dashboard::scene::Scene;
 use crate::dashboard::state::List;
 use crate::dashboard::widgets::{Canvas, table_height};
@@ -41,6 +44,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
         processor_table::table(scene).draw(canvas, table, list)
     });
 
+    list.stack =
+        selected.as_ref().and_then(|(it, _)| groups::stack_of_threads(scene, it.tid.as_slice()));
     if !scene.shape.victims {
         return selected.into_iter().for_each(|row| draw_one(canvas, lower, scene, &row));
     }
@@ -57,11 +62,11 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
     }
     let [steals, matrix] = graph_above(right, table_height(count).max(detail_height));
     Trend::counter(scene, "all steals", &Change::STEALS, PRESSURE).draw(canvas, steals, scene);
-    thefts::draw(canvas, matrix, scene, Loot::All);
+    thefts::draw(canvas, matrix, scene, TheftKind::All);
 }
 
 /// With no matrix to show, the selected processor has all the room.
-fn draw_one(canvas: &mut Canvas, area: Rect, scene: &Scene, row: &processor_table::Row) {
+fn draw_one(canvas: &mut Canvas, area: Rect, scene: &Scene, row: &processor_table::ProcessorRow) {
     let (processor, change) = row;
     let detail = match area.width {
         _ if !scene.shape.rows.counts(Counter::ALL) => 0,

@@ -14,7 +14,8 @@
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::Stylize;
-use sparktop::tools::{Counter, Gauge, Loot, ProfileChange};
+use sparktop_model::catalogue::{Counter, Gauge};
+use sparktop_model::window::{ProfileChange, TheftKind};
 
 use crate::dashboard::panels::trend::{self, Trend};
 use crate::dashboard::panels::{cutoff, depths, fates, pools, spark_sites, thefts};
@@ -100,7 +101,7 @@ fn draw_flow(canvas: &mut Canvas, area: Rect, scene: &Scene) {
     let [fates, pools, matrix] = Layout::horizontal(columns).areas(area);
     fates::draw(canvas, fates, scene);
     pools::draw(canvas, pools, scene);
-    thefts::draw(canvas, matrix, scene, Loot::Sparks);
+    thefts::draw(canvas, matrix, scene, TheftKind::Sparks);
 }
 
 fn draw_sizes(canvas: &mut Canvas, area: Rect, scene: &Scene, profile: &ProfileChange) {

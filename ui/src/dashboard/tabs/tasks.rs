@@ -1,4 +1,4 @@
-//! Which tasks take the time, by spawn site or label.
+//! Where tasks wait, if they could be listed, and which take the time, by spawn site or label.
 //!
 //! ```text
 //! ╭ sites ───────────────────────────────────────────╮
@@ -9,23 +9,41 @@
 
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
-use sparktop::tools::{Counter, Gauge};
+use sparktop_model::catalogue::{Counter, Gauge};
 
-use crate::dashboard::panels::site_table;
 use crate::dashboard::panels::trend::{self, Trend};
+use crate::dashboard::panels::{groups, site_table};
 use crate::dashboard::scene::Scene;
 use crate::dashboard::state::List;
 use crate::dashboard::widgets::{Canvas, table_height};
 use crate::look::palette::{DELAY, FLOW, LOAD, PRESSURE};
 
 const SHORTEST_WITH_GRAPHS: u16 = 14;
+const SHORTEST_WITH_BOTH: u16 = 18;
 
 pub fn lack(scene: &Scene) -> Option<&'static str> {
-    (!scene.shape.sites && trends(scene).is_empty()).then_some("This source does not count tasks.")
+    (scene.frame.tasks.is_none() && !scene.shape.sites && trends(scene).is_empty())
+        .then_some("This source does not count tasks.")
 }
 
 pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, list: &mut List) {
     let trends = trends(scene);
+    if let Some(tasks) = &scene.frame.tasks {
+        let below =
+            if area.height >= SHORTEST_WITH_BOTH && (scene.shape.sites || !trends.is_empty()) {
+                area.height / 3
+            } else {
+                0
+            };
+        let [table, below] = Layout::vertical([Fill(1), Length(below)]).areas(area);
+        groups::draw(canvas, table, scene, tasks, list);
+        return match scene.shape.sites {
+            true => {
+                site_table::table(scene, "tasks by spawn site or label").draw_still(canvas, below)
+            }
+            false => trend::draw_grid(canvas, below, scene, &trends),
+        };
+    }
     let table = match area.height {
         _ if !scene.shape.sites => 0,
         height if height < SHORTEST_WITH_GRAPHS || trends.is_empty() => height,

@@ -16,15 +16,16 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
-use sparktop::tools::timeline::{Chart, Coarse, Tally};
-use sparktop::tools::units::{self, printable};
+use sparktop_model::units;
+use sparktop_model::units::printable;
+use sparktop_tools::timeline::{Chart, Coarse, LaneSummary};
 
-use crate::dashboard::panels::timeline::{Sheet, axis, cursor, lanes, stack};
+use crate::control::Playback;
+use crate::dashboard::panels::timeline::{TimelineScene, axis, cursor, lanes, stack};
 use crate::dashboard::scene::Scene;
 use crate::dashboard::state::{Events, View};
-use crate::dashboard::widgets::{Canvas, indent, last_row};
+use crate::dashboard::widgets::{Canvas, FINDING_MARK, indent, last_row};
 use crate::look::palette::{ACCENT, AMBER, MUTED, RED};
-use crate::replay::Playback;
 
 const TALLEST_LANE: u16 = 6;
 const SHORTEST_WITH_COUNTS: u16 = 15;
@@ -68,9 +69,9 @@ pub fn draw(
     if view.plot.is_empty() {
         return;
     }
-    let sheet = Sheet { chart, events: timeline.as_deref(), edges: view.edges() };
+    let sheet = TimelineScene { chart, events: timeline.as_deref(), edges: view.edges() };
     canvas.footnote(area, cursor::legend(&sheet));
-    if let Err(error) = draw_sheet(canvas, inner, &sheet, view, replay) {
+    if let Err(error) = draw_sheet(canvas, inner, &sheet, scene, view, replay) {
         canvas.alert(area, RED, &format!("cannot read the index: {error}"));
     }
 }
@@ -88,7 +89,8 @@ fn progress(view: &View) -> Option<Span<'static>> {
 fn draw_sheet(
     canvas: &mut Canvas,
     inner: Rect,
-    sheet: &Sheet,
+    sheet: &TimelineScene,
+    scene: &Scene,
     view: &mut View,
     replay: Option<Playback>,
 ) -> io::Result<()> {
@@ -119,7 +121,7 @@ fn draw_sheet(
     stack::draw(canvas, plotted(graph), &all, &sheet.edges, chart.processors());
     let busy_ns = all.iter().map(|it| it.busy_ns() as f64).sum();
     heading(canvas, last_row(graph), "all".into(), busy(busy_ns, chart.processors()));
-    let count = |of: fn(&Tally) -> u64| Vec::from_iter(all.iter().map(of));
+    let count = |of: fn(&LaneSummary) -> u64| Vec::from_iter(all.iter().map(of));
     for (row, name, counts, (_, colour)) in [
         (steals, "steals", count(|it| it.steals), lanes::STEAL),
         (wakes, "wakes", count(|it| it.wakes), lanes::WAKE),
@@ -134,6 +136,14 @@ fn draw_sheet(
         axis::draw_markers(canvas, plotted(marks), &all, &sheet.edges, timeline)?;
     }
     axis::draw(canvas, plotted(scale), view);
+    for column in scene
+        .findings
+        .iter()
+        .chain(scene.findings_ahead())
+        .filter_map(|it| view.column_of(it.from_ns))
+    {
+        canvas.mark_border(plot.x + column, scale.y, FINDING_MARK, RED);
+    }
     if let Some(column) =
         replay.and_then(|it| view.column_of(it.now_ns.min(chart.span().end.saturating_sub(1))))
     {

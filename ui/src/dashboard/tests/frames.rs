@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use sparktop::tools::Counter::{self, *};
-use sparktop::tools::{
-    Doing, Fate, FrameData, Gauge, Latency, Metric, OsState, Process, ProcessorData, Site, Source,
-    SparkDepth, SparkProfile, SparkSite, State,
+use sparktop_model::catalogue::Counter::*;
+use sparktop_model::catalogue::{Counter, Gauge, Metric};
+use sparktop_model::frame::{
+    Doing, FrameData, OsState, Process, ProcessorData, Site, Source, State,
 };
+use sparktop_model::latency::Latency;
+use sparktop_model::sparks::{Fate, SparkDepth, SparkProfile, SparkSite};
 
 use crate::source::{Caption, Update};
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sparktop::tools::{Counter, Gauge, Metric};
+use sparktop_model::catalogue::{Counter, Gauge, Metric};
 
 use super::frames::{FRAMES, typical};
 use super::*;
@@ -165,7 +165,7 @@ fn a_long_dump_scrolls_and_closes() {
 #[test]
 fn the_mouse_reaches_tabs_titles_rows_and_hints() {
     let mut viewer = viewer(4);
-    viewer.click("Processors");
+    viewer.click("2 Proc");
     viewer.click("! held");
     viewer.shows(" processor 2 ");
     viewer.mouse(MouseEventKind::ScrollUp, "! held");
@@ -182,7 +182,7 @@ fn tab_keys_wrap_around() {
     let mut viewer = viewer(2);
     let overview = viewer.text();
     viewer.press(KeyCode::BackTab);
-    assert_eq!(viewer.dashboard.state.tab, TABS.len() - 1);
+    assert_eq!(viewer.dashboard.state.tab, Tab::Io);
     viewer.press(KeyCode::Tab);
     assert_eq!(viewer.text(), overview);
 }

@@ -6,7 +6,9 @@ mod interaction;
 mod screens;
 mod shapes;
 mod sparks;
+mod stacks;
 mod timeline;
+mod top;
 
 use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::buffer::Buffer;
@@ -14,8 +16,8 @@ use ratatui::layout::Rect;
 use unicode_width::UnicodeWidthStr;
 
 use super::Dashboard;
-use super::tabs::TABS;
-use crate::output::Request;
+use super::tab::Tab;
+use crate::control::Request;
 use crate::source::Update;
 
 /// A dashboard on a screen, which is redrawn after every input as the real one is.
@@ -62,8 +64,8 @@ impl Viewer {
     }
 
     fn open(&mut self, title: &str) -> &mut Self {
-        let index = TABS.iter().position(|tab| tab.title == title).unwrap();
-        self.keys(&(index + 1).to_string());
+        let tab = Tab::ALL.iter().find(|tab| tab.title() == title).unwrap();
+        self.keys(&tab.key().to_string());
         self
     }
 

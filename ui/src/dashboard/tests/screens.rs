@@ -23,9 +23,9 @@ fn each_tab_at_two_sizes() {
         // The filter keeps the snapshot apart from the catalogue's growth.
         viewer.open("Counters").keys("/pop.");
         viewer.press(KeyCode::Enter);
-        for tab in TABS {
-            let name = format!("{}_{}x{}", tab.title.to_lowercase(), size.0, size.1);
-            assert_snapshot!(name, viewer.open(tab.title).text());
+        for tab in Tab::ALL {
+            let name = format!("{}_{}x{}", tab.title().to_lowercase(), size.0, size.1);
+            assert_snapshot!(name, viewer.open(tab.title()).text());
         }
     }
 }
@@ -60,9 +60,9 @@ fn help() {
 fn what_a_source_lacks_is_never_zero() {
     let mut viewer = Viewer::new(SMALL, sparse(2));
     assert_snapshot!("absent", viewer.text());
-    for tab in TABS {
+    for tab in Tab::ALL {
         for wrong in [" 0%  ", "busy 0%", "/s 0", " 0ns", " 0 samples"] {
-            viewer.open(tab.title).hides(wrong);
+            viewer.open(tab.title()).hides(wrong);
         }
     }
 }
@@ -71,8 +71,8 @@ fn what_a_source_lacks_is_never_zero() {
 fn foreign_text_stays_text() {
     let mut viewer = Viewer::new(SMALL, hostile());
     assert_snapshot!("hostile", viewer.open("Tasks").text());
-    for tab in TABS {
-        let screen = viewer.open(tab.title).text();
+    for tab in Tab::ALL {
+        let screen = viewer.open(tab.title()).text();
         assert!(!screen.contains(|it: char| it == '\u{202e}' || it.is_control() && it != '\n'));
         for line in screen.lines().filter(|line| line.starts_with(['│', '╰'])) {
             assert!(line.width() == 80 && line.ends_with(['│', '┃', '╯', '╮']), "{screen}");
@@ -88,7 +88,7 @@ fn ascii_mode_has_a_twin_for_every_symbol() {
         [typical(count), fork_join(count, "a.rs:1")].map(|updates| Viewer::new(size, updates))
     });
     for mut viewer in screens {
-        for keys in (1..=TABS.len()).map(|tab| format!("{tab}s")).chain([" ?".into()]) {
+        for keys in (1..=Tab::ALL.len()).map(|tab| format!("{tab}s")).chain([" ?".into()]) {
             viewer.keys(&keys);
             let before = marks(&viewer);
             ascii.adapt(&mut viewer.buffer);
@@ -140,7 +140,7 @@ fn every_tab_survives_every_small_size() {
 }
 
 pub fn survives(mut viewer: Viewer, sizes: &[(u16, u16)]) {
-    for keys in (1..=TABS.len()).map(|tab| format!("{tab}G")).chain(["3?".into()]) {
+    for keys in (1..=Tab::ALL.len()).map(|tab| format!("{tab}G")).chain(["3?".into()]) {
         viewer.keys(&keys);
         for &(width, height) in sizes {
             viewer.resize(width, height);

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use insta::assert_snapshot;
-use sparktop::tools::Counter::{self, *};
-use sparktop::tools::{FrameData, Gauge, OsState, Process, ProcessorData, State};
+use sparktop_model::catalogue::Counter::*;
+use sparktop_model::catalogue::{Counter, Gauge};
+use sparktop_model::frame::{FrameData, OsState, Process, ProcessorData, State};
 
 use super::frames::{FRAMES, MS, empty, run};
 use super::screens::survives;
@@ -45,6 +46,8 @@ fn threads(idle: u32) -> Vec<Update> {
         frame.gauges.set(Gauge::ThreadsAlive, frame.processors.len() as u64);
         frame.gauges.set(Gauge::ThreadsRunnable, wave / 2 + 1);
         frame.process = Some(Process {
+            local_pid: None,
+            children_cpu_ns: None,
             cpu_ns: Some(frame.elapsed_ns * 18 / 25),
             rss_bytes: Some(300 << 20),
             cpu_quota: Some(2.0),

@@ -36,7 +36,7 @@ fn the_overview_shows_sparks_and_raises_no_alarm() {
     assert_snapshot!("overview", viewer((80, 24), 3).text());
     for processors in [3, 16, 256] {
         let mut viewer = viewer((80, 24), processors);
-        TABS.iter().for_each(|tab| viewer.open(tab.title).hides("!"));
+        Tab::ALL.iter().for_each(|tab| viewer.open(tab.title()).hides("!"));
     }
 }
 

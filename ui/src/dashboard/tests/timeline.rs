@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use insta::assert_snapshot;
-use sparktop::tools::Event::*;
-use sparktop::tools::timeline::Builder;
+use sparktop_model::trace::event::Event::*;
+use sparktop_tools::timeline::TimelineBuilder;
 
 use super::frames::typical;
 use super::*;
 use crate::cli::LookOptions;
+use crate::control::{Playback, PlaybackControl};
 use crate::dashboard::Events;
 use crate::look::Look;
-use crate::replay::{Control, Playback};
 
 /// 10 ms. Each processor runs three threads, of which the second is a spark, and halts between
 /// them. The last processor's runs are the longest, and a stand-in comes for a while.
@@ -40,7 +40,7 @@ fn traced(size: (u16, u16), processors: u16) -> Viewer {
         say(end + 400, Halt);
     }
     events.sort_by_key(|event| event.0);
-    let mut builder = Builder::new().unwrap();
+    let mut builder = TimelineBuilder::new().unwrap();
     events.into_iter().for_each(|(us, lane, event)| builder.add(us * 1000, lane, event).unwrap());
     let mut viewer = Viewer::new(size, typical(2));
     viewer.dashboard.set_events(Events::Ready(Arc::new(builder.finish().unwrap())));
@@ -117,7 +117,10 @@ fn the_cursor_and_the_replay_can_be_taken_to_each_other() {
     viewer.keys("c");
     viewer.shows("task 1 ran for 900µs");
     viewer.keys("m");
-    assert!(matches!(viewer.press(KeyCode::Enter), Some(Request::Play(Control::To(5_000_000)))));
+    assert!(matches!(
+        viewer.press(KeyCode::Enter),
+        Some(Request::Play(PlaybackControl::To(5_000_000)))
+    ));
 }
 
 #[test]

@@ -54,6 +54,16 @@ impl Canvas<'_> {
         }
     }
 
+    /// Like [`Self::put`], but it spares the words on a border by moving to the left of them.
+    pub fn mark_border(&mut self, x: u16, y: u16, symbol: char, style: impl Into<Style>) {
+        let is_free = |&x: &u16| {
+            self.buffer.cell((x, y)).is_some_and(|it| it.symbol().starts_with(['─', symbol]))
+        };
+        if let Some(x) = (0..=x).rev().find(is_free) {
+            self.put(x, y, symbol, style);
+        }
+    }
+
     pub fn restyle(&mut self, area: Rect, style: impl Into<Style>) {
         self.buffer.set_style(area, style);
     }

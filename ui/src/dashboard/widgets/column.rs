@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::Span;
-use sparktop::tools::TimeShares;
+use sparktop_model::window::TimeShares;
 
 use super::{Canvas, graph, meter, text};
 use crate::dashboard::scene::{Figure, Series};
@@ -13,7 +13,7 @@ use crate::look::palette::{FLOW, LOAD, MUTED};
 
 pub struct Column<'a, Row> {
     pub(super) title: String,
-    pub(super) kind: Kind,
+    pub(super) kind: ColumnKind,
     pub(super) width: u16,
     /// Blank columns before it.
     pub(super) gap: u16,
@@ -27,7 +27,7 @@ pub struct Column<'a, Row> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum ColumnKind {
     /// The filter looks in these.
     Text,
     Number,
@@ -52,11 +52,25 @@ pub enum Cell {
 impl<'a, Row> Column<'a, Row> {
     pub fn text(title: &str, width: u16, cell: impl Fn(&Row) -> Cell + 'a) -> Self {
         let (title, cell) = (title.to_owned(), Box::new(cell));
-        Self { title, kind: Kind::Text, width, gap: 2, growth: 0, rank: 0, is_shown: true, cell }
+        Self {
+            title,
+            kind: ColumnKind::Text,
+            width,
+            gap: 2,
+            growth: 0,
+            rank: 0,
+            is_shown: true,
+            cell,
+        }
+    }
+
+    /// It is never drawn, and only the filter looks in it.
+    pub fn unseen(cell: impl Fn(&Row) -> Cell + 'a) -> Self {
+        Self::text("", u16::MAX / 2, cell).ranked(u8::MAX)
     }
 
     pub fn picture(title: &str, width: u16, cell: impl Fn(&Row) -> Cell + 'a) -> Self {
-        Self { kind: Kind::Picture, ..Self::text(title, width, cell) }
+        Self { kind: ColumnKind::Picture, ..Self::text(title, width, cell) }
     }
 
     pub fn number(title: &str, figure: impl Fn(&Row) -> Figure + 'a) -> Self {
@@ -68,7 +82,11 @@ impl<'a, Row> Column<'a, Row> {
         // One more than the title, for the mark of the sort order.
         let width = (title.chars().count() as u16 + 1).max(5);
         let cell = move |row: &Row| Cell::Number(figure(row), colour);
-        Self { kind: Kind::Number, gap: 1, ..Self::text(title, width, cell) }
+        Self { kind: ColumnKind::Number, gap: 1, ..Self::text(title, width, cell) }
+    }
+
+    pub fn title(&self) -> &str {
+        &self.title
     }
 
     pub fn at_least(self, width: u16) -> Self {

@@ -72,6 +72,12 @@ pub fn axis(
     indent(area, GUTTER)
 }
 
+/// Where in a graph of this width one of so many points is.
+pub fn column_of(point: usize, points: usize, width: u16) -> u16 {
+    let places = points.max(FEWEST_POINTS);
+    ((point + places - points) * usize::from(width) / places) as u16
+}
+
 pub fn peak(series: &[Option<f64>]) -> f64 {
     series.iter().flatten().copied().fold(0.0, f64::max)
 }

@@ -1,7 +1,7 @@
 //! Shares as bars. The parts differ in shape as well as in colour.
 
 use ratatui::layout::Rect;
-use sparktop::tools::TimeShares;
+use sparktop_model::window::TimeShares;
 
 use super::Canvas;
 use crate::look::palette::{AMBER, FAINT, Gradient, LOAD, PINK};

@@ -13,3 +13,6 @@ pub use bars::Bars;
 pub use canvas::{Canvas, Targets, indent, last_row};
 pub use column::{Cell, Column};
 pub use table::{Table, table_height};
+
+/// Where a finding begins on an axis of time.
+pub const FINDING_MARK: char = '!';

@@ -5,10 +5,10 @@ use std::ops::Range;
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
-use sparktop::tools::units::printable;
+use sparktop_model::units::printable;
 
 use super::Canvas;
-use super::column::{Column, Kind};
+use super::column::{Column, ColumnKind};
 use crate::dashboard::state::{Action, List, Motion, Sort};
 use crate::look::palette::{ACCENT, AMBER, MUTED};
 
@@ -39,11 +39,27 @@ impl Slot {
 impl<Row> Table<'_, Row> {
     /// Gives back the selected row.
     pub fn draw(mut self, canvas: &mut Canvas, area: Rect, list: &mut List) -> Option<Row> {
+        self.arrange(list);
+        self.draw_arranged(canvas, area, list)
+    }
+
+    /// Filters and sorts the rows.
+    pub fn arrange(&mut self, list: &List) {
         self.filter(list.filter());
         list.sort().into_iter().for_each(|sort| self.sort(sort));
+    }
+
+    /// Draws the rows as they are, and gives back the selected one.
+    pub fn draw_arranged(
+        mut self,
+        canvas: &mut Canvas,
+        area: Rect,
+        list: &mut List,
+    ) -> Option<Row> {
         let inner = canvas.panel(area, self.heading(list.filter()));
         let slots = self.slots(inner);
-        let sortable = slots.iter().filter(|slot| self.columns[slot.column].kind != Kind::Picture);
+        let sortable =
+            slots.iter().filter(|slot| self.columns[slot.column].kind != ColumnKind::Picture);
         list.set_sortable(sortable.map(|slot| slot.column).collect());
         let shown = list.fit(self.rows.len(), inner.height.saturating_sub(1).into());
 
@@ -79,12 +95,12 @@ impl<Row> Table<'_, Row> {
             }
         }
         // Its titles must not sort the tab's other table.
-        canvas.on_click(area, Action::Accept);
+        canvas.on_click(area, Action::Move(Motion::Rows(0)));
     }
 
     fn filter(&mut self, filter: &str) {
         let wanted = filter.to_lowercase();
-        let texts = self.columns.iter().filter(|it| it.is_shown && it.kind == Kind::Text);
+        let texts = self.columns.iter().filter(|it| it.is_shown && it.kind == ColumnKind::Text);
         let matches = |row: &Row| texts.clone().any(|column| (column.cell)(row).contains(&wanted));
         self.rows.retain(|row| wanted.is_empty() || matches(row));
     }
@@ -130,7 +146,7 @@ impl<Row> Table<'_, Row> {
     fn draw_titles(&self, canvas: &mut Canvas, row: Rect, slots: &[Slot], sort: Option<Sort>) {
         for slot in slots {
             let Column { title, kind, .. } = &self.columns[slot.column];
-            let is_number = *kind == Kind::Number;
+            let is_number = *kind == ColumnKind::Number;
             let title = match sort.filter(|sort| sort.column == slot.column) {
                 Some(sort) if sort.reversed == is_number => format!("▲{title}").fg(ACCENT).bold(),
                 Some(_) => format!("▼{title}").fg(ACCENT).bold(),
@@ -141,7 +157,7 @@ impl<Row> Table<'_, Row> {
             } else {
                 canvas.left(slot.on(row), title);
             }
-            if *kind != Kind::Picture {
+            if *kind != ColumnKind::Picture {
                 canvas.on_click(slot.on(row), Action::SortBy(slot.column));
             }
         }

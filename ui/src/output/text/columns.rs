@@ -1,12 +1,16 @@
 //! The figures on a line, and which of them a source gets.
 
-use sparktop::tools::Counter::{self, *};
-use sparktop::tools::units::{self, or_absent, percent};
-use sparktop::tools::{Change, Fate, Gauge, LatencyKind, Route, Shape, Window};
+use sparktop_model::catalogue::Counter::*;
+use sparktop_model::catalogue::{Counter, Gauge, Route};
+use sparktop_model::sparks::Fate;
+use sparktop_model::units;
+use sparktop_model::units::{or_absent, percent};
+use sparktop_model::window::{Change, LatencyKind, Shape, Window};
 
 /// A title, a width, whether a source has it, and how to fill it. No cell holds a space, so that
 /// `awk` can split lines.
-pub(super) type Column = (&'static str, usize, fn(&Shape) -> bool, fn(&Window, &Change) -> String);
+pub(super) type TextColumn =
+    (&'static str, usize, fn(&Shape) -> bool, fn(&Window, &Change) -> String);
 
 macro_rules! rate {
     ($title:literal, $counters:expr) => {
@@ -21,7 +25,7 @@ macro_rules! level {
 }
 
 #[rustfmt::skip]
-const SCHEDULER: &[Column] = &[
+const SCHEDULER: &[TextColumn] = &[
     ("busy", 4, |it| it.total.counts(&[TimeBusy]), |_, change| {
         or_absent(change.time_shares().busy, percent)
     }),
@@ -46,7 +50,7 @@ const SCHEDULER: &[Column] = &[
 
 /// These take the places of those above that a source lacks.
 #[rustfmt::skip]
-const SPARE: &[Column] = &[
+const SPARE: &[TextColumn] = &[
     ("gc", 4, |it| it.total.counts(&[TimeGc]), |_, it| or_absent(it.time_shares().gc, percent)),
     ("run-p99", 7, |it| it.times(LatencyKind::Run), |window, _| p99(window, LatencyKind::Run)),
     level!("global", Gauge::QueueGlobal),
@@ -68,15 +72,15 @@ const SPARE: &[Column] = &[
 ];
 
 #[rustfmt::skip]
-const PROCESS: &[Column] = &[
+const PROCESS: &[TextColumn] = &[
     ("cpu", 5, |it| it.process, |window, _| or_absent(window.cpu_share(), percent)),
     ("rss", 7, |it| it.process, |window, _| {
         or_absent(window.frame().process.as_ref().and_then(|it| it.rss_bytes), units::bytes)
     }),
 ];
 
-pub(super) fn columns(shape: &Shape) -> Vec<&'static Column> {
-    let is_there = |(_, _, has, _): &&Column| has(shape);
+pub(super) fn columns(shape: &Shape) -> Vec<&'static TextColumn> {
+    let is_there = |(_, _, has, _): &&TextColumn| has(shape);
     if SCHEDULER.iter().all(|it| is_there(&it)) {
         return SCHEDULER.iter().chain(PROCESS).collect();
     }
@@ -98,7 +102,7 @@ fn level(window: &Window, gauge: Gauge) -> String {
 
 #[cfg(test)]
 mod tests {
-    use sparktop::tools::parse_frame;
+    use sparktop_model::parse::parse_frame;
 
     use super::*;
 

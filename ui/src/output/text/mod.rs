@@ -6,9 +6,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use sparktop::Frame;
-use sparktop::tools::recording::Zone;
-use sparktop::tools::units::printable;
-use sparktop::tools::{Finding, Shape, Window};
+use sparktop_model::finding::Finding;
+use sparktop_model::units::printable;
+use sparktop_model::window::{Shape, Window};
+use sparktop_tools::sources::recording::Zone;
 
 use self::columns::columns;
 use super::Output;
@@ -18,7 +19,7 @@ use crate::source::Update;
 const LINES_PER_HEADER: usize = 20;
 const MOST_NOTES: usize = 100;
 
-pub struct Text<'a> {
+pub struct TextOutput<'a> {
     console: &'a Console,
     /// With one, lines and findings begin with their time of day.
     zone: Option<&'a Zone>,
@@ -34,7 +35,7 @@ pub struct Text<'a> {
     findings: Vec<Finding>,
 }
 
-impl<'a> Text<'a> {
+impl<'a> TextOutput<'a> {
     pub fn new(console: &'a Console, zone: Option<&'a Zone>) -> Self {
         let (shape, header, notes) = Default::default();
         Self { console, zone, previous: None, lines: 0, shape, header, notes, findings: Vec::new() }
@@ -45,7 +46,7 @@ impl<'a> Text<'a> {
     }
 
     fn tell_notes(&mut self, frame: &Frame) {
-        for note in &frame.notes {
+        for note in frame.all_notes() {
             if self.notes.len() < MOST_NOTES
                 && self.notes.insert(note.replace(char::is_numeric, ""))
             {
@@ -61,12 +62,14 @@ impl<'a> Text<'a> {
         for finding in frame.findings.iter().filter(is_new) {
             let began = self.clock(finding.from_unix_ms).map(|it| it + " ").unwrap_or_default();
             let (kind, message) = (finding.kind.word(), printable(&finding.message));
-            self.console.report(format!("{began}! {kind}: {message}"));
+            let place =
+                String::from_iter(finding.place_lines().iter().map(|line| format!("\n    {line}")));
+            self.console.report(format!("{began}! {kind}: {message}{place}"));
         }
     }
 }
 
-impl Output for Text<'_> {
+impl Output for TextOutput<'_> {
     fn show(&mut self, Update { frame, caption }: Update) {
         // The next line that a slow reader gets covers the time of those that it missed.
         if self.console.is_backed_up() && !frame.last {

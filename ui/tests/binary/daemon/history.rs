@@ -116,3 +116,54 @@ fn a_disk_that_is_full_from_the_start_stops_only_the_history() {
         }
     });
 }
+
+#[test]
+fn findings_names_the_label_and_gives_a_command_that_replays_it() {
+    let root = tempdir().unwrap();
+    let daemon = Daemon::within(root.path(), "--interval 50ms");
+    let ((_well, _), hog) =
+        (program(root.path()), Piped::start(&mut within(root.path(), "watch hog -p 1")));
+    daemon.wait_for("site_long_holds_total", &[&format!("pid=\"{}\"", hog.child.id())], |it| {
+        it > 0.0
+    });
+    let run = |arguments: &str| Piped::start(&mut within(root.path(), arguments)).end();
+    let found = crate::eventually(|| {
+        run("findings store --kind hog --format json")
+            .stdout
+            .lines()
+            .next()
+            .map(str::to_owned)
+            .ok_or(daemon.log())
+    });
+    let found: Value = found.parse().unwrap();
+    assert!(found["source"]["name"] == "hog" && found["site"].is_string(), "{found}");
+    daemon.end(Signal::TERM);
+
+    let command = shell_words::split(found["replay"].as_str().unwrap()).unwrap();
+    let replayed = Piped::start(within(root.path(), "--fail-on hog").args(&command[1..])).end();
+    assert_eq!(replayed.status, Some(3), "{replayed:?}");
+    let report = run("report hog --store store").stdout;
+    assert!(
+        report
+            .lines()
+            .skip_while(|it| !it.ends_with("site or label"))
+            .any(|it| it.ends_with(found["site"].as_str().unwrap())),
+        "{report}"
+    );
+    assert!(run("findings store").stdout.starts_with("! hog in hog (pid "));
+    for (arguments, status, note) in [
+        ("bursty --kind hog", 0, "no such findings"),
+        ("--until '1h ago'", 0, "has no frames"),
+        ("nobody", 1, "it has no `nobody`"),
+    ] {
+        let ended = Piped::start(
+            within(root.path(), "findings --store store")
+                .args(shell_words::split(arguments).unwrap()),
+        )
+        .end();
+        assert!(
+            ended.status == Some(status) && ended.stdout.is_empty() && ended.stderr.contains(note),
+            "{ended:?}"
+        );
+    }
+}

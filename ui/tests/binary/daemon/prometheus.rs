@@ -1,16 +1,17 @@
 //! The real Prometheus, with the shipped files, on a real daemon.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{fs, thread};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use sparktop::Cluster;
 
 use super::Daemon;
 use super::sandbox::{self, must, shell};
 use crate::eventually;
 use crate::piped::Piped;
+use crate::running::ready_pid;
 
 const CONFIG: &str = include_str!("../../../../assets/prometheus/prometheus.yml");
 const RULES: &str = include_str!("../../../../assets/prometheus/alerts.yml");
@@ -27,6 +28,7 @@ fn busy_cluster() -> Cluster {
         loop {
             thread::sleep(Duration::from_millis(2));
             sparktop::yield_now().await;
+            sparktop::time::sleep(Duration::from_millis(1)).await;
         }
     });
     cluster
@@ -53,11 +55,20 @@ fn as_sent(query: &Value) -> String {
 }
 
 #[test]
-#[ignore = "needs Debian's prometheus, and root to give it a network of its own"]
+#[ignore = "needs Debian's prometheus, Go, and root to give it a network of its own"]
 fn prometheus_scrapes_the_daemon_and_every_query_and_rule_works() {
     sandbox::run(|| {
         let _cluster = busy_cluster();
-        let daemon = Daemon::start(&mut shell("exec sparktop daemon --store /tmp/store"));
+        // Its goroutines can be listed in any build.
+        let built = crate::go::built(&[]);
+        let go = Piped::start(
+            Command::new(built.path().join("watched")).stdin(Stdio::piped()).stderr(Stdio::piped()),
+        );
+        let script = format!(
+            "exec sparktop daemon --store /tmp/store --pid {}",
+            ready_pid(|| go.stderr.text())
+        );
+        let daemon = Daemon::start(&mut shell(&script));
         daemon.wait_for("longest_hold_seconds", &["site=\"stuck\""], |it| it > 0.0);
         let page = daemon.get("/metrics");
         for (name, text) in [
@@ -77,7 +88,10 @@ fn prometheus_scrapes_the_daemon_and_every_query_and_rule_works() {
         {
             must(&format!("cd /tmp && promtool {check}"));
         }
-        assert_eq!(wait_for_data("sparktop_tasks_runs_total > 0")["name"], HOSTILE);
+        assert_eq!(
+            wait_for_data(r#"sparktop_tasks_runs_total{runtime="sparktop"} > 0"#)["name"],
+            HOSTILE
+        );
 
         let dashboard: Value = serde_json::from_str(DASHBOARD).unwrap();
         let list = |list: &Value| list.as_array().filter(|it| !it.is_empty()).unwrap().clone();
@@ -98,7 +112,10 @@ fn prometheus_scrapes_the_daemon_and_every_query_and_rule_works() {
 
         // The rules' own tests use made-up series, so their names are checked against real ones.
         let words = RULES.split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
-        for metric in words.filter(|word| word.starts_with("sparktop_")) {
+        let of_other_tests = ["sparktop_tasks_slices_total", "sparktop_all_held_seconds"];
+        for metric in
+            words.filter(|word| word.starts_with("sparktop_") && !of_other_tests.contains(word))
+        {
             wait_for_data(metric);
         }
         for alert in RULES.lines().filter_map(|line| line.split("- alert: ").nth(1)) {
@@ -106,5 +123,75 @@ fn prometheus_scrapes_the_daemon_and_every_query_and_rule_works() {
         }
         let alert = wait_for_data(r#"ALERTS{alertstate="firing"}"#);
         assert!(alert["alertname"] == "SparktopTaskHoldsProcessor" && alert["site"] == "stuck");
+    });
+}
+
+/// The alerts that would fire if the program's series stayed as they are in this page for 10 minutes.
+fn alerts_of(page: &str, name: &str) -> Vec<&'static str> {
+    let own = page.lines().filter(|line| line.contains(&format!("{{name=\"{name}\"")));
+    let series = |line: &str| {
+        let (series, value) = line.rsplit_once(' ').unwrap();
+        json!({"series": series, "values": format!("{value}+0x40")})
+    };
+    let input = Vec::from_iter(own.map(series));
+    let fires = |alert: &&str| {
+        let none = json!([{"expr": format!("ALERTS{{alertname='{alert}'}}"), "eval_time": "10m"}]);
+        let test = json!({"interval": "15s", "input_series": input, "promql_expr_test": none});
+        fs::write(
+            "/tmp/real.yml",
+            json!({"rule_files": ["alerts.yml"], "tests": [test]}).to_string(),
+        )
+        .unwrap();
+        let output = shell("promtool test rules /tmp/real.yml 2>&1").output().unwrap();
+        let said = String::from_utf8_lossy(&output.stdout);
+        assert!(output.status.success() || said.contains("alertstate"), "{said}");
+        !output.status.success()
+    };
+    RULES.lines().filter_map(|line| line.split("- alert: ").nth(1)).filter(fires).collect()
+}
+
+#[test]
+#[ignore = "needs Debian's prometheus, Go, and root to give it a network of its own"]
+fn an_outage_of_any_runtime_is_critical_and_an_idle_one_raises_nothing() {
+    sandbox::run(|| {
+        let stall = || async { thread::sleep(Duration::MAX) };
+        let cluster =
+            |name| Cluster::builder().name(name).processors(1).max_stand_ins(0).build().unwrap();
+        let tokio = |name| {
+            let runtime =
+                tokio::runtime::Builder::new_multi_thread().worker_threads(2).build().unwrap();
+            let watch = sparktop::tokio::builder().name(name).watch(runtime.handle()).unwrap();
+            // Its drop would wait for the stuck workers.
+            (watch, std::mem::ManuallyDrop::new(runtime))
+        };
+        let (own, other) =
+            (["own idle", "own stuck"].map(cluster), ["tokio idle", "tokio stuck"].map(tokio));
+        (0..3).for_each(|_| drop((own[1].spawn(stall()), other[1].1.spawn(stall()))));
+        let built = crate::go::built(&[]);
+        let mut go = Command::new(built.path().join("watched"));
+        let go = Piped::start(go.stdin(Stdio::piped()).stderr(Stdio::piped()));
+        let script = format!(
+            "exec sparktop daemon --store /tmp/store --interval 100ms --pid {}",
+            ready_pid(|| go.stderr.text())
+        );
+        let daemon = Daemon::start(&mut shell(&script));
+        // Its goroutines now stay runnable, and none is run.
+        crate::send(go.child.id(), rustix::process::Signal::STOP);
+        daemon.wait_for("tasks_ready", &["runtime=\"go\""], |it| it > 0.0);
+        for name in ["own stuck", "tokio stuck"] {
+            daemon.wait_for("all_held_seconds", &[name], |it| it > 5.0);
+        }
+        fs::write("/tmp/alerts.yml", RULES).unwrap();
+        let page = daemon.get("/metrics");
+        for name in ["own stuck", "tokio stuck"] {
+            let alerts = alerts_of(&page, name);
+            assert_eq!(
+                alerts[..3],
+                ["SparktopTaskHoldsProcessor", "SparktopFinding", "SparktopStalled"],
+                "{name}"
+            );
+        }
+        assert!(alerts_of(&page, "watched").contains(&"SparktopStalled"));
+        assert_eq!([alerts_of(&page, "own idle"), alerts_of(&page, "tokio idle")], [[""; 0]; 2]);
     });
 }

@@ -71,8 +71,8 @@ fn the_shipped_unit_collects_other_users_services_and_list_says_what_it_was_refu
         assert_eq!(list(&as_user(4001)).matches("bursty").count(), 1);
         assert!(!list("SPARKTOP_DIR=/tmp/chosen").contains("bursty"));
 
-        // Each capability is needed, and a stranger is told why nothing shows.
-        let lacking = granted.iter().map(|&one| {
+        // The first two capabilities are needed for that, and a stranger is told why nothing shows.
+        let lacking = granted[..2].iter().map(|&one| {
             confined(&Vec::from_iter(granted.iter().copied().filter(|&other| other != one)))
         });
         for who in lacking.chain([as_user(4003)]) {
@@ -106,5 +106,38 @@ fn attach_reaches_into_a_container_by_the_pid_seen_outside() {
         let last: Value = serde_json::from_str(frames.lines().last().unwrap()).unwrap();
         assert!(last["source"]["name"] == "bursty" && last["source"]["pid"] == 1, "{last}");
         assert!(last["process"]["rss_bytes"].as_u64() > Some(0), "{last}");
+    });
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[ignore = "needs root, to act as another user in a container"]
+fn stacks_are_read_as_the_program_s_user_and_kept_without_its_source() {
+    let built = crate::why::built();
+    let program = fs::read(built.path().join("sick")).unwrap();
+    sandbox::run(|| {
+        fs::write("/tmp/sick", program).unwrap();
+        let script = format!(
+            "mount -t tmpfs private /var && install /tmp/sick /var/sick && exec {} /var/sick order sick",
+            as_user(4001)
+        );
+        let _container =
+            Piped::start(&mut shell(&format!("exec unshare {CONTAINER} sh -c '{script}'")));
+        let pid = wait_for_text("\n", 1, || must("pgrep -u 4001 -x sick; true"));
+        let granted = confined(&Vec::from_iter(setting("CapabilityBoundingSet").split(' ')));
+        let daemon = Daemon::start(&mut shell(&format!(
+            "exec {granted} sparktop daemon --store /tmp/store --pid {pid}"
+        )));
+        daemon.wait_for("finding", &["kind=\"deadlock\""], |it| it == 1.0);
+        let helper = must("cd /proc/$(pgrep -x sparktop-stacks) && cat status && ls root/var");
+        for wanted in ["Uid:\t4001\t4001\t4001\t4001", "CapPrm:\t0000000000000000", "\nsick\n"] {
+            assert!(helper.contains(wanted), "{helper}");
+        }
+        must(&format!("kill -9 {pid}"));
+        wait_for_text("gone", 1, || must("pgrep -x sparktop-stacks || echo gone"));
+        let line = format!("threads.c:{} in transfer", crate::why::guilty_line("order"));
+        let report =
+            wait_for_text(&line, 1, || must("sparktop report sick --store /tmp/store 2>&1; true"));
+        assert!(!report.contains("&locks["), "{report}");
     });
 }

@@ -64,7 +64,11 @@ impl Run {
 fn tasks_add_up_to_the_cluster_s_own_counters() {
     let run = Run::of("cycle -p 2 --rounds 20");
     let (profile, total) = (run.profile("trace"), run.totals("frames"));
-    assert!(profile.header.contains(" watch cycle -p 2 "), "{}", profile.header);
+    assert!(
+        profile.header.starts_with("Granularity Simulation for sparktop +RTS"),
+        "{}",
+        profile.header
+    );
     assert_eq!(profile.count(STARTS), total("tasks.spawned"));
     assert_eq!(profile.sum("MY"), total("tasks.spawned"));
     assert_eq!(profile.count(&["START", "SCHEDULE", "RESUME", "STOLEN"]), total("tasks.runs"));

@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod as_root;
+mod trees;
 
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
@@ -216,17 +217,10 @@ fn many_threads_are_read_less_often_and_it_says_so() {
 }
 
 #[test]
-fn the_picker_finds_a_process_of_one_s_own_and_the_dashboard_marks_its_end() {
-    let program = program(|| {
-        println!("ready as {}.", std::process::id());
-        wait_for_a_line();
-    });
-    let running = start(&program);
-    let pid = ready_pid(|| running.stdout.text());
-    let mut terminal = Terminal::watching(terminal::command(""));
-    terminal.type_in(&format!("/process {pid}:"));
-    terminal.wait_for(&format!("sparktop attach {pid}"));
-    terminal.type_in("\r");
+fn a_bare_pid_attaches_and_the_dashboard_marks_its_end() {
+    let running = start("sh -c 'echo ready; exec cat'");
+    let pid = running.child.id();
+    let mut terminal = Terminal::watching(terminal::command(&pid.to_string()));
     terminal.wait_for("live");
     drop(running);
     terminal.wait_for("ENDED, ");

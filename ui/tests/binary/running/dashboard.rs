@@ -1,12 +1,14 @@
 //! `run` under the dashboard.
 
+use std::path::Path;
 use std::{env, fs, process};
 
+use rustix::process::Signal;
 use tempfile::tempdir;
 
 use super::{cluster, in_terminal, park_with, program, ready_pid, wait_until_ended};
-use crate::SUMMARY;
 use crate::terminal::{self, Terminal};
+use crate::{SUMMARY, eventually, wait_for_text};
 
 #[test]
 fn the_dashboard_shows_the_output_and_the_end_and_prints_the_output_afterwards() {
@@ -57,7 +59,9 @@ fn n_turns_to_the_next_cluster_and_q_ends_the_program_behind_a_wrapper() {
     terminal.wait_for(if was_first { "sparktop second" } else { "sparktop first" });
     let pid = ready_pid(|| terminal.screen().contents());
     terminal.type_in("q");
-    assert_eq!((terminal.end(), terminal.output().matches(SUMMARY).count()), (0, 2));
+    terminal.wait_for("The program still runs");
+    terminal.type_in("e");
+    assert_eq!((terminal.end(), terminal.output().matches(SUMMARY).count()), (130, 2));
     wait_until_ended(pid);
 }
 
@@ -74,7 +78,7 @@ fn a_program_left_in_the_background_is_watched_until_q_ends_it() {
     let pid = ready_pid(|| terminal.screen().contents());
     terminal.wait_for("live");
     // A shell starts it with SIGINT ignored.
-    terminal.type_in("qq");
+    terminal.type_in("qeq");
     assert_eq!(terminal.end(), 4);
     wait_until_ended(pid);
 }
@@ -83,8 +87,79 @@ fn a_program_left_in_the_background_is_watched_until_q_ends_it() {
 fn a_second_q_insists() {
     let mut terminal = in_terminal("", "trap '' INT; echo ready; while :; do sleep 0.02; done");
     terminal.wait_for("ready");
-    terminal.type_in("q");
+    terminal.type_in("\x03");
     terminal.wait_for("sent SIGINT");
     terminal.type_in("q");
-    assert_eq!(terminal.end(), 0);
+    assert_eq!(terminal.end(), 143);
+}
+
+/// A script that goes on once the file `go` is in the folder, writes far more than a terminal holds,
+/// and makes the file `finished`.
+fn gated(folder: &Path) -> Terminal {
+    let script = "trap '' HUP; cd $TMPDIR; echo ready; until [ -e go ]; do sleep 0.02; done; seq 50000; : >finished; exit 5";
+    let mut command = terminal::command("run -- /bin/sh -c \"$SCRIPT\"");
+    command.env("SCRIPT", script);
+    command.env("TMPDIR", folder);
+    let terminal = Terminal::start(command);
+    terminal.wait_for("ready");
+    terminal
+}
+
+fn spooled(folder: &Path) -> String {
+    let mut files = Vec::from_iter(folder.read_dir().unwrap().flatten().map(|it| it.path()));
+    files.retain(|it| it.to_string_lossy().contains("sparktop-output-"));
+    files.sort();
+    files.iter().map(|it| fs::read_to_string(it).unwrap()).collect()
+}
+
+#[test]
+fn leaving_to_wait_lets_the_job_finish_and_gives_its_output_and_status() {
+    let folder = tempdir().unwrap();
+    let mut terminal = gated(folder.path());
+    terminal.type_in("q");
+    terminal.wait_for("The program still runs");
+    terminal.type_in("w");
+    terminal.wait_until_restored();
+    terminal.wait_for("ready");
+    fs::write(folder.path().join("go"), "").unwrap();
+    assert_eq!(terminal.end(), 5);
+    assert!(
+        terminal.output().contains("\n49999\r\n50000\r\n") && terminal.output().contains(SUMMARY)
+    );
+    eventually(|| Some(()).filter(|()| spooled(folder.path()).is_empty()).ok_or("a spool".into()));
+}
+
+#[test]
+fn the_job_finishes_and_its_output_is_in_a_file_whatever_becomes_of_sparktop() {
+    for signal in [Signal::STOP, Signal::KILL] {
+        let folder = tempdir().unwrap();
+        let terminal = gated(folder.path());
+        terminal.signal(signal);
+        fs::write(folder.path().join("go"), "").unwrap();
+        eventually(|| folder.path().join("finished").metadata().map_err(|it| it.to_string()));
+        let expected = String::from_iter(
+            ["ready\n".into()].into_iter().chain((1..=50_000).map(|it| format!("{it}\n"))),
+        );
+        wait_for_text(&expected, 1, || spooled(folder.path()));
+    }
+}
+
+#[test]
+#[ignore = "needs root, to mount a small file system"]
+fn output_never_fills_the_disk_and_its_loss_is_told() {
+    let (folder, mut command) = (tempdir().unwrap(), portable_pty::CommandBuilder::new("unshare"));
+    let script = r#"mount -t tmpfs -o size=4m none "$TMPDIR" && "$0" run -- seq 2000000
+        echo "free: $(stat -f -c %a "$TMPDIR") ends: $(cat "$TMPDIR"/sparktop-output-* | tail -1).""#;
+    command.args(["--mount", "sh", "-c", script, crate::BINARY]);
+    command.env("TMPDIR", folder.path());
+    command.env("TERM", "xterm");
+    let mut terminal = Terminal::start(command);
+    terminal.wait_for("exited with status 0");
+    terminal.type_in("q");
+    terminal.end();
+    let output = terminal.output();
+    let (before, facts) = output.rsplit_once("free: ").unwrap();
+    assert!(before.contains("were dropped to leave 410KiB of the disk free"), "{facts}");
+    let free_pages = facts.split(' ').next().unwrap().parse::<u32>().unwrap();
+    assert!((90..200).contains(&free_pages) && facts.contains("ends: 2000000."), "{facts}");
 }

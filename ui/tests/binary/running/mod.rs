@@ -197,6 +197,34 @@ fn nothing_is_started_that_cannot_be_recorded_and_nothing_is_left_of_a_failed_st
 }
 
 #[test]
+fn an_old_file_is_replaced_only_by_a_new_one_which_is_private_and_lacks_the_arguments() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let program = program(|| drop(cluster("traced", 1)));
+    let folder = tempdir().unwrap();
+    let files = ["frames", "trace"].map(|name| folder.path().join(name));
+    files.iter().for_each(|file| fs::write(file, "precious").unwrap());
+    let options =
+        format!("--overwrite --record {} --trace {}", files[0].display(), files[1].display());
+    let contents =
+        || files.clone().map(|it| String::from_utf8_lossy(&fs::read(it).unwrap()).into_owned());
+    assert_eq!(
+        Piped::start(&mut command(&format!("run {options} -- ./typo"))).end().status,
+        Some(1)
+    );
+    assert_eq!(contents(), ["precious"; 2]);
+    assert!(run(&options, "true").stderr.contains("wrote no trace") && contents()[1] == "precious");
+
+    assert_eq!(run(&options, &format!("{program} --skip hunter2")).status, Some(0));
+    assert!(contents().iter().all(|it| it.contains("traced") && !it.contains("hunter2")));
+    assert_eq!(
+        files.clone().map(|it| it.metadata().unwrap().permissions().mode() & 0o777),
+        [0o600; 2]
+    );
+    assert_eq!(folder.path().read_dir().unwrap().count(), 2);
+}
+
+#[test]
 fn a_run_removes_the_folder_of_a_killed_run_and_no_other() {
     let (folder, elsewhere) = (tempdir().unwrap(), tempdir().unwrap());
     let start = |place: &Path| {

@@ -48,7 +48,29 @@ fn a_signal_that_kills_a_wrapper_reaches_the_program_and_the_summary_is_fresh() 
 
 #[test]
 fn the_end_of_the_duration_ends_the_program_and_is_no_failure() {
-    assert_eq!(run("--duration 50ms", "exec sleep 1000").status, Some(0));
+    let ended = run("--duration 50ms", "exec sleep 1000");
+    assert!(
+        ended.status == Some(0) && ended.stderr.contains("ended the program with SIGINT"),
+        "{ended:?}"
+    );
+}
+
+#[test]
+fn the_program_runs_on_when_our_output_is_closed_or_fails_and_its_status_is_ours() {
+    let (reader, closed) = io::pipe().unwrap();
+    drop(reader);
+    for output in [Stdio::from(closed), std::fs::File::create("/dev/full").unwrap().into()] {
+        let folder = tempdir().unwrap();
+        let file = folder.path().join("frames");
+        let mut command = under_run(
+            &format!("--format json --interval 10ms --record {}", file.display()),
+            "read line; exit 6",
+        );
+        let mut running = Piped::start(command.stdin(Stdio::piped()).stdout(output));
+        wait_for_text("\n", 10, || std::fs::read_to_string(&file).unwrap_or_default());
+        drop(running.child.stdin.take());
+        assert_eq!(running.end().status, Some(6));
+    }
 }
 
 #[test]

@@ -4,8 +4,8 @@ use std::io;
 
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Stylize};
-use sparktop::tools::timeline::{Tally, Timeline};
-use sparktop::tools::units::printable;
+use sparktop_model::units::printable;
+use sparktop_tools::timeline::{LaneSummary, Timeline};
 
 use crate::dashboard::state::View;
 use crate::dashboard::widgets::{Canvas, indent};
@@ -58,7 +58,7 @@ pub fn draw_counts(canvas: &mut Canvas, row: Rect, counts: &[u64], colour: Color
 pub fn draw_markers(
     canvas: &mut Canvas,
     row: Rect,
-    tallies: &[Tally],
+    tallies: &[LaneSummary],
     edges: &[u64],
     timeline: &Timeline,
 ) -> io::Result<()> {

@@ -4,15 +4,16 @@ use std::io;
 
 use ratatui::style::{Color, Stylize};
 use ratatui::text::{Line, Span};
-use sparktop::tools::timeline::{Activity, Stretch};
-use sparktop::tools::units::{self, printable};
+use sparktop_model::units;
+use sparktop_model::units::printable;
+use sparktop_tools::timeline::{LaneSpan, LaneState};
 
-use super::{Sheet, axis, lanes, stack};
+use super::{TimelineScene, axis, lanes, stack};
 use crate::dashboard::state::View;
 use crate::look::palette::{AMBER, FAINT, MUTED};
 
 /// The instant itself, and then the whole column that it is in.
-pub fn describe(sheet: &Sheet, view: &View) -> io::Result<[Line<'static>; 2]> {
+pub fn describe(sheet: &TimelineScene, view: &View) -> io::Result<[Line<'static>; 2]> {
     let (ns, lane) = (view.cursor_ns(), view.lane);
     let column = usize::from(view.column_of(ns).unwrap_or(0));
     let cell = &sheet.edges[column..column + 2];
@@ -22,7 +23,7 @@ pub fn describe(sheet: &Sheet, view: &View) -> io::Result<[Line<'static>; 2]> {
     let mut shares = vec![format!("this column, {}", units::time(length)).fg(MUTED)];
 
     let tally = sheet.chart.tallies(Some(lane), cell)?[0];
-    for activity in Activity::ALL.into_iter().filter(|&it| tally.ns(it) > 0) {
+    for activity in LaneState::ALL.into_iter().filter(|&it| tally.ns(it) > 0) {
         let share = units::percent(tally.ns(activity) as f64 / length as f64);
         let word = sheet.word(activity).unwrap_or("other");
         shares.push(format!("{word} {share}").fg(stack::look(activity, 1.0).1));
@@ -51,10 +52,10 @@ pub fn describe(sheet: &Sheet, view: &View) -> io::Result<[Line<'static>; 2]> {
         .map(|parts| parts.into_iter().flat_map(|part| [" · ".fg(FAINT), part]).skip(1).collect()))
 }
 
-fn facts(sheet: &Sheet, stretch: Stretch, is_native: bool) -> Vec<Span<'static>> {
+fn facts(sheet: &TimelineScene, stretch: LaneSpan, is_native: bool) -> Vec<Span<'static>> {
     let Some(activity) = stretch.activity else { return vec!["not there".fg(MUTED)] };
     let what = match (stretch.thread, activity) {
-        (Some(id), Activity::Spark) => format!("spark {id} ran"),
+        (Some(id), LaneState::Spark) => format!("spark {id} ran"),
         (Some(id), _) if is_native => format!("task {id} ran"),
         (Some(id), _) => format!("thread {id} ran"),
         (None, _) => sheet.word(activity).unwrap_or("other").to_owned(),
@@ -88,9 +89,9 @@ fn reason(status: u16, is_native: bool) -> String {
     format!("then {words}")
 }
 
-pub fn legend(sheet: &Sheet) -> Line<'static> {
+pub fn legend(sheet: &TimelineScene) -> Line<'static> {
     let activities =
-        Activity::ALL.map(|it| sheet.word(it).map(|word| (stack::look(it, 0.9), word)));
+        LaneState::ALL.map(|it| sheet.word(it).map(|word| (stack::look(it, 0.9), word)));
     let instants = [(lanes::STEAL, "steal"), (lanes::WAKE, "wake"), (lanes::BOTH, "both")];
     let entries =
         activities.into_iter().flatten().chain(sheet.events.into_iter().flat_map(|_| instants));

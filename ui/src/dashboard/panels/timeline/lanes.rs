@@ -4,10 +4,10 @@ use std::io;
 
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Stylize};
-use sparktop::tools::timeline::{Stretch, Tally, Timeline};
-use sparktop::tools::units::printable;
+use sparktop_model::units::printable;
+use sparktop_tools::timeline::{LaneSpan, LaneSummary, Timeline};
 
-use super::{Sheet, stack};
+use super::{TimelineScene, stack};
 use crate::dashboard::widgets::{Canvas, last_row, text};
 use crate::look::palette::{AMBER, BLUE};
 
@@ -18,7 +18,12 @@ pub const BOTH: (char, Color) = ('◆', AMBER);
 const NARROWEST_NAMED: u16 = 8;
 
 /// With more than one row, the last is for steals and wakes. Gives the lane's busy time.
-pub fn draw(canvas: &mut Canvas, area: Rect, sheet: &Sheet, lane: usize) -> io::Result<u64> {
+pub fn draw(
+    canvas: &mut Canvas,
+    area: Rect,
+    sheet: &TimelineScene,
+    lane: usize,
+) -> io::Result<u64> {
     let tallies = sheet.chart.tallies(Some(lane), &sheet.edges)?;
     let bars = Rect { height: (area.height - 1).max(1), ..area };
     stack::draw(canvas, bars, &tallies, &sheet.edges, 1);
@@ -34,13 +39,13 @@ pub fn draw(canvas: &mut Canvas, area: Rect, sheet: &Sheet, lane: usize) -> io::
         };
         canvas.put(x, bars.bottom(), symbol, colour);
     }
-    Ok(tallies.iter().map(Tally::busy_ns).sum())
+    Ok(tallies.iter().map(LaneSummary::busy_ns).sum())
 }
 
 fn name_runs(
     canvas: &mut Canvas,
     row: Rect,
-    tallies: &[Tally],
+    tallies: &[LaneSummary],
     edges: &[u64],
     (timeline, lane): (&Timeline, usize),
 ) -> io::Result<()> {
@@ -48,7 +53,7 @@ fn name_runs(
     for group in tallies.chunk_by(|one, other| one.switches + other.switches == 0) {
         let width = group.len() as u16;
         if width >= NARROWEST_NAMED
-            && let Some(Stretch { thread: Some(thread), activity: Some(activity), label, .. }) =
+            && let Some(LaneSpan { thread: Some(thread), activity: Some(activity), label, .. }) =
                 timeline.stretch_at(lane, edges[usize::from(column)])?
         {
             let name = label.map_or_else(|| thread.to_string(), |it| printable(&it));

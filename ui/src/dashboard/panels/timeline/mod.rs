@@ -5,10 +5,10 @@ pub mod cursor;
 pub mod lanes;
 pub mod stack;
 
-use sparktop::tools::timeline::{Activity, Chart, Timeline};
+use sparktop_tools::timeline::{Chart, LaneState, Timeline};
 
 /// What all the parts draw from.
-pub struct Sheet<'a> {
+pub struct TimelineScene<'a> {
     pub chart: &'a dyn Chart,
     /// `None` if the chart is from frames.
     pub events: Option<&'a Timeline>,
@@ -16,21 +16,21 @@ pub struct Sheet<'a> {
     pub edges: Vec<u64>,
 }
 
-impl Sheet<'_> {
+impl TimelineScene<'_> {
     /// `None` for what the source cannot tell.
-    pub fn word(&self, activity: Activity) -> Option<&'static str> {
+    pub fn word(&self, activity: LaneState) -> Option<&'static str> {
         Some(match (activity, self.events.map(Timeline::is_native)) {
-            (Activity::Running, None) => "busy",
-            (Activity::Halted, None) => "not busy",
-            (_, None) | (Activity::Gc, Some(true)) | (Activity::Searching, Some(false)) => {
+            (LaneState::Running, None) => "busy",
+            (LaneState::Halted, None) => "not busy",
+            (_, None) | (LaneState::Gc, Some(true)) | (LaneState::Searching, Some(false)) => {
                 return None;
             }
-            (Activity::Running, _) => "running",
-            (Activity::Spark, _) => "spark",
-            (Activity::Gc, _) => "GC",
-            (Activity::Searching, _) => "searching",
-            (Activity::Halted, Some(true)) => "halted",
-            (Activity::Halted, _) => "idle",
+            (LaneState::Running, _) => "running",
+            (LaneState::Spark, _) => "spark",
+            (LaneState::Gc, _) => "GC",
+            (LaneState::Searching, _) => "searching",
+            (LaneState::Halted, Some(true)) => "halted",
+            (LaneState::Halted, _) => "idle",
         })
     }
 }

@@ -1,4 +1,0 @@
-//! Traces and frames in the formats of other tools.
-
-pub mod gr;
-pub mod perfetto;
