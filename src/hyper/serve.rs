@@ -1,5 +1,6 @@
 //! The accept loop of an axum server.
 
+use std::cell::RefCell;
 use std::future::{self, poll_fn};
 use std::io;
 use std::net::SocketAddr;
@@ -228,11 +229,13 @@ async fn connection<I: Read + Write + Unpin + Send + 'static>(
     });
     let Some(Ok(stream)) = unless(Pin::new(&mut closed), handshake.as_mut()).await else { return };
     drop(handshake);
+    // To clone it for each request would write to a count that all connections share.
+    let router = RefCell::new(router);
     let service = service_fn(move |mut request: hyper::Request<Incoming>| {
         if let Some(peer) = &peer {
             request.extensions_mut().insert(peer.clone());
         }
-        router.clone().call(request)
+        router.borrow_mut().call(request)
     });
     let mut serving = pin!(builder.serve_connection_with_upgrades(stream, service));
     if unless(Pin::new(&mut closed), serving.as_mut()).await.is_none() {

@@ -49,7 +49,7 @@ impl Cluster {
 
     pub(super) fn start(settings: Settings) -> Result<Self, BuildError> {
         if settings.membarrier {
-            spark::fence::register();
+            super::fence::register();
         }
         let (trace, alarm) = (tracing::start(&settings)?, Parker::new());
         let shared = Arc::new(Shared::new(settings, alarm.unparker().clone(), trace));

@@ -11,6 +11,7 @@ mod builder;
 mod cluster;
 mod context;
 mod driver;
+mod fence;
 mod hints;
 mod monitor;
 mod queue;

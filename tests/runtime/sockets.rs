@@ -251,6 +251,32 @@ fn a_task_that_a_socket_woke_and_that_blocks_delays_no_other_socket() {
 }
 
 #[test]
+fn events_that_one_look_leaves_behind_are_served_though_its_worker_blocks() {
+    const SOCKETS: u64 = 100;
+    for (processors, stand_ins) in [(2, 0), (1, 16)] {
+        let cluster = builder(processors).max_stand_ins(stand_ins).build().unwrap();
+        let (streams, mut peers): (Vec<_>, Vec<_>) = (0..SOCKETS).map(|_| pair(&cluster)).unzip();
+        let gate = Gate::default();
+        let mut readers = Vec::from_iter(streams.into_iter().enumerate().map(|(index, mut it)| {
+            let held = (index == 0).then(|| gate.clone());
+            cluster.spawn(async move {
+                it.read(&mut [0]).await.inspect(|_| held.iter().for_each(Gate::block))
+            })
+        }));
+        frame_when(&cluster, "all wait", |it| get(it, "io.waiting") == SOCKETS);
+        // From a task, so that with one processor they are all there before its next look.
+        let write = async move {
+            peers.iter_mut().for_each(|it| it.write_all(b"x").unwrap());
+            peers
+        };
+        let _peers = result_of(cluster.spawn(write)).unwrap();
+        readers.drain(1..).for_each(|it| assert_eq!(result_of(it).unwrap().unwrap(), 1));
+        gate.open();
+        result_of(readers.remove(0)).unwrap().unwrap();
+    }
+}
+
+#[test]
 fn a_socket_that_is_always_ready_lets_other_tasks_run() {
     let cluster = builder(1).max_stand_ins(0).time_slice(Duration::from_hours(1)).build().unwrap();
     let (mut ours, peer) = pair(&cluster);

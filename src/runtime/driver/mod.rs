@@ -18,7 +18,7 @@ use sparktop_model::catalogue::Counter;
 use sparktop_model::latency::{Latency, empty_histogram};
 use sparktop_model::units::nanoseconds;
 
-pub(crate) use self::reactor::{Poller, Reactor};
+pub(crate) use self::reactor::{MOST_EVENTS, Poller, Reactor};
 pub(crate) use self::readiness::{Direction, Waiter};
 pub(crate) use self::registration::{Done, Registration};
 pub(crate) use self::timer::Timer;

@@ -13,7 +13,9 @@ use slab::Slab;
 use super::readiness::{Readiness, Waiter};
 use crate::lock::Unpoisoned;
 
-const MOST_EVENTS: usize = 1024;
+/// Of one look. The rest stay with the kernel, for whoever runs out of work next. Were one worker to take all, the
+/// others would steal from it, run out together with it, and sleep while it looks again.
+pub(crate) const MOST_EVENTS: usize = 24;
 const INTERRUPT: Token = Token(usize::MAX);
 #[cfg(target_os = "linux")]
 const INTEREST: Interest = Interest::READABLE.add(Interest::WRITABLE).add(Interest::PRIORITY);

@@ -294,12 +294,14 @@ impl Drop for Registration {
 
 #[inline]
 fn refuse_if_inherited(home: &Home) -> io::Result<()> {
-    match home.shared.origin.is_inherited() {
-        true => Err(io::Error::other(
+    #[cold]
+    fn error() -> io::Error {
+        io::Error::other(
             "this socket's cluster was made before a fork, and its threads are only in the parent",
-        )),
-        false => Ok(()),
+        )
     }
+
+    if home.shared.origin.is_inherited() { Err(error()) } else { Ok(()) }
 }
 
 // A panic in user code leaves no part of a socket half changed.

@@ -11,6 +11,7 @@ use sparktop_model::catalogue::Counter;
 use super::sampling::PaceKeeper;
 use super::{preempt, tally};
 use crate::lock::Unpoisoned;
+use crate::runtime::fence;
 use crate::runtime::remote::Remote;
 use crate::runtime::shared::Shared;
 use crate::stats::holds::LONGEST_LOOK;
@@ -74,6 +75,9 @@ fn keep_time(shared: &Arc<Shared>, alarm: &Parker) {
 
 fn tick(shared: &Arc<Shared>) {
     preempt::tick(shared);
+    if shared.settings.membarrier && fence::heavy_works() {
+        shared.sleep.spare_fences_if_all_busy();
+    }
     if shared.unfenced_workers.any() {
         // Lets each worker notice if its sparks have become rarer.
         shared.force_slow_paths();

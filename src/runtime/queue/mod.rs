@@ -128,9 +128,7 @@ impl<'a, T: Pointer> Owner<'a, T> {
         if self.overflowing.get() || !self.queue.inbox.span().is_empty() {
             self.refill();
         }
-        let task = self.queue.ring.pop();
-        self.queue.ring.prefetch_oldest();
-        task
+        self.queue.ring.pop_and_prefetch()
     }
 
     /// Moves tasks from the inbox to the back of the ring: a backlog in batches, others at once.

@@ -100,16 +100,18 @@ impl<T: Pointer> Ring<T> {
         self.take(|_| 1, |_, _| {}).map(|(item, _)| item)
     }
 
-    /// Starts to load the oldest item into the cache. A task that was woken here but last ran on
-    /// another core then arrives while the one before it runs. A stale pointer does no harm.
+    /// Also starts to load the next item into the cache. A task that was woken here but last ran on
+    /// another core then arrives while this one runs. A stale pointer does no harm.
     #[inline]
-    pub(crate) fn prefetch_oldest(&self) {
+    pub(crate) fn pop_and_prefetch(&self) -> Option<T> {
+        // First, since a load of `head` would stall behind the pop's compare-and-swap.
         if !MODELLING {
-            let oldest = self.slot(self.ends.head.load(Relaxed)).load(Relaxed).cast::<u8>();
+            let next = self.slot(self.ends.head.load(Relaxed) + 1).load(Relaxed).cast::<u8>();
             [0, 64, 128]
                 .into_iter()
-                .for_each(|offset| crate::sys::prefetch(oldest.wrapping_add(offset)));
+                .for_each(|offset| crate::sys::prefetch(next.wrapping_add(offset)));
         }
+        self.pop()
     }
 
     /// Takes the oldest `how_many(len)` items. It returns the first and the number of others, whose

@@ -18,6 +18,8 @@ const FIELD: u64 = (1 << 12) - 1;
 pub(super) const DRIVING: u64 = 1 << 60;
 pub(super) const WATCHING: u64 = 1 << 61;
 pub(super) const DRIVER_IN_USE: u64 = 1 << 62;
+/// See Note "All busy".
+pub(super) const ALL_BUSY: u64 = 1 << 63;
 
 impl IdleCounts {
     #[inline]
@@ -37,9 +39,15 @@ impl IdleCounts {
         self.0 & bits != 0
     }
 
+    /// Whether a pusher that reads this may leave out its fence. See Note "All busy".
+    #[inline]
+    pub(super) fn spares_the_fence(self) -> bool {
+        self.0 & !DRIVER_IN_USE == ALL_BUSY
+    }
+
     #[inline]
     pub(super) fn leaves_uncovered(self, work: Work) -> bool {
-        let can_wait = match work {
+        let can_wait = || match work {
             Work::Lone => self.any(IN_BACKOFF) || self.has(WATCHING),
             Work::Spark => self.any(IN_BACKOFF),
             Work::Driver => {
@@ -47,7 +55,7 @@ impl IdleCounts {
             }
             Work::Any | Work::For(_) => false,
         };
-        self.any(work.takers()) && !self.any(SEARCHING | WAKING) && !can_wait
+        self.any(work.takers()) && !self.any(SEARCHING | WAKING) && !can_wait()
     }
 }
 

@@ -26,6 +26,14 @@
 //! pops that ring, needs no fence and wakes nobody. Either it pops the same task, or it pops an
 //! older one. That one was announced, so a searcher answers for the queue until it sees it empty.
 //! To see the older task gone it must read the head that our pop wrote, and then it sees our push.
+//!
+//! Note "All busy": while nobody is idle there is nobody to wake, and the pusher's fence is a tenth of
+//! a wake's cost. So a tick that finds nobody idle sets `ALL_BUSY`. A pusher makes a light fence (Note
+//! "Asymmetric"), and is done if it then reads that bit and still nobody idle. A worker that begins to
+//! search and finds the bit makes a heavy fence, and only then clears it. Either the heavy fence comes
+//! first, and the pusher sees that worker and makes its own fence after all; or the light one does, and
+//! every later look sees the task. The bit cannot be set again while that worker searches, and not
+//! before the next tick, which bounds the number of heavy fences.
 
 mod duty;
 mod idle_counts;
@@ -39,10 +47,11 @@ use crossbeam_utils::CachePadded;
 use sparktop_model::catalogue::Counter;
 
 pub(crate) use self::duty::{DriverHooks, PollerTaken};
-use self::idle_counts::{DRIVER_IN_USE, DRIVING, IdleCounts, PARKED, SEARCHING, WAKING};
+use self::idle_counts::{ALL_BUSY, DRIVER_IN_USE, DRIVING, IdleCounts, PARKED, SEARCHING, WAKING};
 pub(crate) use self::idle_counts::{SleepKind, Work};
+use super::fence;
 use super::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
-use super::sync::atomic::{AtomicU64, fence};
+use super::sync::atomic::{self, AtomicU64};
 use super::sync::{Condvar, Mutex, MutexGuard};
 use crate::lock::Unpoisoned;
 use crate::stats::block::Count;
@@ -124,8 +133,17 @@ impl Sleep {
     /// Makes sure that somebody will see the work that the caller has just queued.
     #[inline]
     pub(crate) fn announce(&self, work: Work, counters: &impl Count) {
-        store_load_fence();
-        self.announce_fenced(work, counters);
+        fence::light();
+        if !IdleCounts(self.idle.load(Relaxed)).spares_the_fence() {
+            store_load_fence();
+            self.announce_fenced(work, counters);
+        }
+    }
+
+    /// Lets pushers go without fences until somebody is idle. The heavy fence must work. See Note "All busy".
+    pub(crate) fn spare_fences_if_all_busy(&self) {
+        let mark = |idle| (idle & !DRIVER_IN_USE == 0).then_some(idle | ALL_BUSY);
+        let _ = self.idle.fetch_update(AcqRel, Relaxed, mark);
     }
 
     /// The same, for a caller that has made the fence itself.
@@ -218,7 +236,11 @@ impl Sleep {
 
     /// A busy worker has run out of work.
     pub(crate) fn begin_search(&self) {
-        self.shift(0, SEARCHING);
+        if self.shift(0, SEARCHING).has(ALL_BUSY) {
+            // If the call has been forbidden since, nothing else can stand for it, and the bit is never set again.
+            let _ = fence::heavy();
+            self.idle.fetch_and(!ALL_BUSY, AcqRel);
+        }
     }
 
     pub(crate) fn searchers(&self) -> usize {
@@ -349,7 +371,7 @@ impl Sleep {
 fn store_load_fence() {
     #[cfg(all(test, sparktop_loom))]
     if super::sync::ModelledFence::Sleep.is_weakened() {
-        return fence(AcqRel);
+        return atomic::fence(AcqRel);
     }
-    fence(SeqCst);
+    atomic::fence(SeqCst);
 }

@@ -8,7 +8,8 @@ use std::time::Instant;
 use sparktop_model::sparks::Fate;
 
 use super::halves::{Awaited, Halves, Host, fork_unfenced};
-use super::{FateRecorder, Pool, Thunk, ThunkSpark, fence};
+use super::{FateRecorder, Pool, Thunk, ThunkSpark};
+use crate::runtime::fence;
 
 const BATCHES: usize = 5;
 const JOINS: usize = 200;

@@ -6,7 +6,6 @@
 #[cfg(doctest)]
 mod compile_fail;
 mod cost;
-pub(crate) mod fence;
 pub(crate) mod halves;
 mod install;
 mod join;

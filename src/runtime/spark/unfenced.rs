@@ -28,8 +28,8 @@
 
 use crossbeam_utils::CachePadded;
 
-use super::fence;
 use super::halves::Forker;
+use crate::runtime::fence;
 use crate::runtime::sync::atomic::AtomicUsize;
 use crate::runtime::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 

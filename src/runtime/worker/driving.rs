@@ -9,7 +9,9 @@ use sparktop_model::catalogue::{Counter, Route};
 use sparktop_model::units::nanoseconds;
 
 use super::Worker;
-use crate::runtime::driver::{Poller, Reactor, Waiter, wake_quietly};
+use super::search::SPIN;
+use crate::runtime::driver::{MOST_EVENTS, Poller, Reactor, Waiter, wake_quietly};
+use crate::runtime::queue::QueuePosition;
 use crate::runtime::sleep::{DriverHooks, PollerTaken};
 use crate::stats::block::Count;
 
@@ -18,11 +20,14 @@ const BETWEEN_CHECKS: Duration = Duration::from_micros(125);
 /// How long it goes without a look at the sockets. With more looks its queue would never run
 /// out, and it would not steal the older tasks of a processor that has lost its CPU.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(1);
+/// It then looks up to so many times, for as long as events may be left.
+const MOST_LOOKS: usize = 40;
 const LONGEST_STRIDE: u32 = 128;
 /// For so long a busy worker leaves a timer to its own processor, which has the task's data in cache.
 const OWNER_FIRST: Duration = Duration::from_micros(500);
-/// A halt that ends so soon with events was not needed.
+/// A halt that ends so soon with events was not needed, nor one that ends with so many.
 const AT_ONCE: Duration = Duration::from_micros(5);
+const MANY_EVENTS: usize = 8;
 
 pub(super) struct DriverState {
     polls_left: Cell<u32>,
@@ -33,6 +38,8 @@ pub(super) struct DriverState {
     has_looked: Cell<bool>,
     /// Whether events have lately been there as soon as our queue ran out.
     expects_events: Cell<bool>,
+    /// Another processor's queue, as it was when ours last ran out.
+    other_queue: Cell<Option<(usize, QueuePosition)>>,
     /// The driver's `served` at our last halt.
     served: Cell<u64>,
     /// Both are empty between looks, and kept for their room.
@@ -42,7 +49,8 @@ pub(super) struct DriverState {
 
 impl DriverState {
     pub(super) fn new(started: Instant) -> Self {
-        let (polls_left, has_looked, expects_events, served, waiters, timers) = Default::default();
+        let (polls_left, has_looked, expects_events, other_queue, served, waiters, timers) =
+            Default::default();
         let (stride, clock_read, looked) = (Cell::new(1), Cell::new(started), Cell::new(started));
         Self {
             polls_left,
@@ -51,6 +59,7 @@ impl DriverState {
             looked,
             has_looked,
             expects_events,
+            other_queue,
             served,
             waiters,
             timers,
@@ -89,7 +98,15 @@ impl Worker<'_> {
             self.fire_timers(now, OWNER_FIRST);
         }
         if now - state.looked.get() >= BETWEEN_LOOKS {
-            self.look_at_sockets();
+            for _ in 0..MOST_LOOKS {
+                let events =
+                    self.poller().map_or(0, |it| self.take_events(it, Some(Duration::ZERO)));
+                self.wake_waiters();
+                // One place may have gone to the poller's own interrupt.
+                if events + 1 < MOST_EVENTS as u64 {
+                    break;
+                }
+            }
         }
     }
 
@@ -97,23 +114,30 @@ impl Worker<'_> {
     #[inline]
     pub(super) fn look_if_events_are_expected(&self) -> bool {
         if self.driving.expects_events.get() {
-            // Tasks that wait in another's queue are older than any event.
-            self.driving
-                .expects_events
-                .set(self.shared.queued_work().is_none() && self.look_at_sockets());
+            self.driving.expects_events.set(!self.is_another_behind() && self.look_at_sockets());
             self.note_served(self.driving.expects_events.get());
         }
         self.driving.expects_events.get()
+    }
+
+    /// Whether a task has waited in another's queue since ours last ran out. It is older than the events.
+    fn is_another_behind(&self) -> bool {
+        let queues = &self.shared.queues;
+        let first = self.random_below(queues.len());
+        let next = (first..queues.len()).chain(0..first).find(|&it| !queues[it].is_empty());
+        let earlier = self.driving.other_queue.replace(next.map(|it| (it, queues[it].mark())));
+        earlier.is_some_and(|(index, mark)| queues[index].waiting_since(mark).is_some())
     }
 
     /// Wakes what a halt that took so long has brought.
     #[inline]
     pub(super) fn serve_after_halt(&self, now: Instant, halted: Duration) {
         if self.shared.sleep.is_driver_in_use() {
-            let (has_timers, has_events) =
-                (self.fire_timers(now, Duration::ZERO), self.wake_waiters());
-            self.driving.expects_events.set(has_events && halted < AT_ONCE);
-            self.note_served(has_timers || has_events);
+            let (has_timers, woken) = (self.fire_timers(now, Duration::ZERO), self.wake_waiters());
+            self.driving
+                .expects_events
+                .set(woken >= if halted < AT_ONCE { 1 } else { MANY_EVENTS });
+            self.note_served(has_timers || woken > 0);
         }
     }
 
@@ -146,27 +170,42 @@ impl Worker<'_> {
         fired > 0
     }
 
-    #[inline(never)]
-    fn look_at_sockets(&self) -> bool {
-        let Some(poller) = self.shared.driver.reactor().and_then(Reactor::poller) else {
-            return false;
-        };
-        self.take_events(poller, Some(Duration::ZERO));
-        self.wake_waiters()
+    fn poller(&self) -> Option<Poller<'_>> {
+        self.shared.driver.reactor().and_then(Reactor::poller)
     }
 
-    fn take_events(&self, poller: Poller<'_>, limit: Option<Duration>) {
+    /// Waits for another worker's look, which is over sooner than a halt and a wake would be.
+    #[inline(never)]
+    fn look_at_sockets(&self) -> bool {
+        let mut since = None;
+        loop {
+            if let Some(poller) = self.poller() {
+                self.take_events(poller, Some(Duration::ZERO));
+                return self.wake_waiters() > 0;
+            }
+            if self.shared.sleep.is_driven()
+                || since.get_or_insert_with(Instant::now).elapsed() >= SPIN
+            {
+                return false;
+            }
+            std::hint::spin_loop();
+        }
+    }
+
+    fn take_events(&self, poller: Poller<'_>, limit: Option<Duration>) -> u64 {
         let mut waiters = self.driving.waiters.take();
         let events = poller.poll(limit, &mut waiters);
         self.driving.waiters.set(waiters);
         self.driving.has_looked.set(true);
         self.remote.counters.add(Counter::IoEvents, events);
         self.remote.counters.count_try(Route::IO_DRAIN, events > 0);
+        events
     }
 
-    fn wake_waiters(&self) -> bool {
+    /// Returns their number.
+    fn wake_waiters(&self) -> usize {
         let mut waiters = self.driving.waiters.take();
-        let has_any = !waiters.is_empty();
+        let count = waiters.len();
         for Waiter { waker, worker } in waiters.drain(..) {
             let other = worker
                 .filter(|&it| it != self.index())
@@ -177,7 +216,7 @@ impl Worker<'_> {
             wake_quietly(waker);
         }
         self.driving.waiters.set(waiters);
-        has_any
+        count
     }
 }
 

@@ -7,12 +7,13 @@ use sparktop_model::sparks::Fate;
 
 use super::Worker;
 use crate::runtime::context::{self, Context};
+use crate::runtime::fence;
 use crate::runtime::monitor::{Picked, SparkPicker, Stopwatch};
 use crate::runtime::remote::Remote;
 use crate::runtime::shared::Shared;
 use crate::runtime::sleep::Work;
 use crate::runtime::spark::halves::{Awaited, Forker, Host, leave_fast_path, scope};
-use crate::runtime::spark::{CallSite, FateRecorder, ThunkSpark, fence};
+use crate::runtime::spark::{CallSite, FateRecorder, ThunkSpark};
 use crate::stats::block::Count;
 use crate::trace::Mark;
 

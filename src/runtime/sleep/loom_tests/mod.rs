@@ -8,6 +8,7 @@ use loom::sync::Arc;
 use loom::thread::{self, JoinHandle};
 
 use super::{DriverHooks, HaltHooks, PollerTaken, Sleep, SleepKind, Work};
+use crate::runtime::fence;
 use crate::runtime::queue::{QueuePart, ReadyQueue};
 use crate::runtime::sync::{ModelledFence, model};
 use crate::stats::block::SharedCounterBlock;
@@ -107,6 +108,42 @@ fn a_push_that_races_with_a_halt_is_not_lost() {
 #[test]
 fn with_a_weaker_fence_the_wake_up_is_lost() {
     ModelledFence::Sleep.breaks(push_races_with_halt, "deadlock");
+}
+
+fn unfenced_push_races_with_halt() {
+    fence::register();
+    let model = Model::new();
+    model.sleep.spare_fences_if_all_busy();
+    let worker = worker(&model, 0, None);
+    model.push_locally(1);
+    worker.join().unwrap();
+}
+
+#[test]
+fn a_push_that_found_all_busy_is_not_lost() {
+    model(unfenced_push_races_with_halt);
+}
+
+#[test]
+fn without_its_light_fence_that_push_is_lost() {
+    ModelledFence::Light.breaks(unfenced_push_races_with_halt, "deadlock");
+}
+
+#[test]
+fn without_the_searchers_heavy_fence_that_push_is_lost() {
+    ModelledFence::Heavy.breaks(unfenced_push_races_with_halt, "deadlock");
+}
+
+#[test]
+fn a_tick_that_races_with_two_searchers_loses_no_push() {
+    model(|| {
+        fence::register();
+        let model = Model::new();
+        let workers = [worker(&model, 0, None), worker(&model, 1, None)];
+        model.sleep.spare_fences_if_all_busy();
+        model.push_locally(2);
+        workers.into_iter().for_each(|worker| worker.join().unwrap());
+    });
 }
 
 #[test]

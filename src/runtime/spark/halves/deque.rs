@@ -10,16 +10,16 @@
 //!
 //! At least one side sees the other's write, so each half is either popped or stolen, never both.
 //!
-//! A join's speed is set by its number of stores. So the bottom is not stored: it is `pushed` minus
-//! `popped`, which have to be counted anyway. Others read them in that order, and so can only find
-//! the bottom too low, which at worst loses them a theft.
+//! A join's speed is set by its number of instructions and stores. So the bottom is not stored: it lies
+//! `pushed` slots past `origin`, and these two count the pushes and pops, which is needed anyway. Others read
+//! them in that order, and so can only find the bottom too low, which at worst loses them a theft.
 
 #![allow(unsafe_code)]
 
 use std::ptr;
 
 use crate::lock::Unpoisoned;
-use crate::runtime::spark::fence;
+use crate::runtime::fence;
 use crate::runtime::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::runtime::sync::atomic::{self, AtomicPtr, AtomicU64};
 use crate::runtime::sync::{self, MODELLING, Mutex, MutexGuard};
@@ -29,17 +29,20 @@ const WATCHED: usize = 1;
 /// A stolen half keeps its slot until its join ends, though it no longer counts as in the pool.
 const SLOTS_FOR_STOLEN: usize = if MODELLING { 1 } else { 256 };
 
+type Slot = AtomicPtr<()>;
+
 /// `G` is more data for the lock to guard. All that an unfenced join touches is in the first line.
 #[repr(C, align(128))]
 pub(super) struct Deque<G> {
     pushed: AtomicU64,
-    /// Every pop, also those that find their half stolen.
-    popped: AtomicU64,
-    /// Written only under the lock, like `top`, which it equals except during a theft.
-    claimed: AtomicU64,
+    /// The first slot, less one for every pop, also those that find their half stolen. It is never followed.
+    origin: AtomicPtr<Slot>,
+    /// Written only under the lock, like `top`, whose slot it is except during a theft.
+    claimed: AtomicPtr<Slot>,
     /// The value of `pushed` at which the owner must take the slow path.
     unfenced_until: AtomicU64,
-    slots: Box<[AtomicPtr<()>]>,
+    /// Not a `Box`, which would claim to be the only pointer to them.
+    slots: Vec<Slot>,
     top: AtomicU64,
     guarded: Mutex<Guarded<G>>,
 }
@@ -70,20 +73,35 @@ impl Fence {
 /// For any thread.
 impl<G> Deque<G> {
     pub(super) fn new(capacity: usize, extra: G) -> Self {
-        let [pushed, popped, claimed, unfenced_until, top] = [0; 5].map(AtomicU64::new);
+        let [pushed, unfenced_until, top] = [0; 3].map(AtomicU64::new);
         let slots =
-            (0..capacity + SLOTS_FOR_STOLEN).map(|_| AtomicPtr::new(ptr::null_mut())).collect();
+            Vec::from_iter((0..capacity + SLOTS_FOR_STOLEN).map(|_| Slot::new(ptr::null_mut())));
+        let [origin, claimed] = [slots.as_ptr().cast_mut(); 2].map(AtomicPtr::new);
         let guarded =
             Mutex::new(Guarded { has_owner: false, owner_is_unfenced: false, extra, lost: 0 });
-        Self { pushed, popped, claimed, unfenced_until, slots, top, guarded }
+        Self { pushed, origin, claimed, unfenced_until, slots, top, guarded }
     }
 
     pub(super) fn pushed(&self) -> u64 {
         self.pushed.load(Acquire)
     }
 
+    fn slot(&self, index: u64) -> *mut Slot {
+        self.slots.as_ptr().cast_mut().wrapping_add(index as usize)
+    }
+
+    /// The pushes, and the pops as of a little later.
+    fn pushed_and_popped(&self) -> (u64, u64) {
+        let pushed = self.pushed();
+        // `origin` wraps round sooner than the counts do, so only their difference is taken from it.
+        let bottom = self.origin.load(Acquire).wrapping_add(pushed as usize);
+        let bytes = bottom.addr().wrapping_sub(self.slots.as_ptr().addr()).cast_signed();
+        (pushed, pushed.wrapping_sub_signed((bytes / size_of::<Slot>().cast_signed()) as i64))
+    }
+
     fn bottom(&self) -> u64 {
-        self.pushed().saturating_sub(self.popped.load(Acquire))
+        let (pushed, popped) = self.pushed_and_popped();
+        pushed.saturating_sub(popped)
     }
 
     #[inline]
@@ -97,7 +115,7 @@ impl<G> Deque<G> {
         let guarded = self.lock();
         // Those that have left were popped, or are stolen and lie below `top`. One is both while its
         // owner waits for this lock. Then none is pending, and so all that were pushed have left.
-        let left = (self.popped.load(Acquire) + self.top.load(Relaxed)).min(self.pushed());
+        let left = (self.pushed_and_popped().1 + self.top.load(Relaxed)).min(self.pushed());
         left - guarded.lost
     }
 
@@ -141,11 +159,11 @@ impl<G> Deque<G> {
             return None;
         }
         let top = self.top.load(Relaxed);
-        self.claimed.store(top + 1, Relaxed);
+        self.claimed.store(self.slot(top + 1), Relaxed);
         atomic::fence(SeqCst);
         let fenced = !guarded.owner_is_unfenced || fence::heavy();
         if !fenced || self.bottom() <= top {
-            self.claimed.store(top, Relaxed);
+            self.claimed.store(self.slot(top), Relaxed);
             return None;
         }
         self.top.store(top + 1, Release);
@@ -173,9 +191,9 @@ impl<G> Deque<G> {
     #[inline(always)]
     pub(super) unsafe fn push(&self, half: *mut (), fence: Fence) -> bool {
         let pushed = self.pushed.load(Relaxed);
-        let bottom = pushed - self.popped.load(Relaxed);
+        let bottom = self.origin.load(Relaxed).wrapping_add(pushed as usize);
         // SAFETY: the owner reads the bottom exactly, and by the contract it is within the slots.
-        unsafe { self.slots.get_unchecked(bottom as usize) }.store(half, Relaxed);
+        unsafe { &*bottom }.store(half, Relaxed);
         self.pushed.store(pushed + 1, Release);
         fence.make();
         pushed + 1 < self.unfenced_until.load(Relaxed)
@@ -199,10 +217,10 @@ impl<G> Deque<G> {
     }
 
     #[inline(always)]
-    fn lower_bottom(&self) -> u64 {
-        let popped = self.popped.load(Relaxed) + 1;
-        self.popped.store(popped, Release);
-        self.pushed.load(Relaxed) - popped
+    fn lower_bottom(&self) -> *mut Slot {
+        let origin = self.origin.load(Relaxed).wrapping_sub(1);
+        self.origin.store(origin, Release);
+        origin.wrapping_add(self.pushed.load(Relaxed) as usize)
     }
 
     #[cold]
@@ -218,7 +236,7 @@ impl<G> Deque<G> {
         }
         // All older halves are stolen too, so the deque is empty, and begins anew here.
         self.top.store(bottom, Release);
-        self.claimed.store(bottom, Relaxed);
+        self.claimed.store(self.slot(bottom), Relaxed);
         false
     }
 }

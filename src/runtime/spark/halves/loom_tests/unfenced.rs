@@ -8,11 +8,12 @@ use loom::sync::atomic::Ordering::{Acquire, Release};
 use loom::thread;
 
 use super::{Leaf, Owner, thief};
+use crate::runtime::fence;
 use crate::runtime::sleep::loom_tests::WithoutDriver;
 use crate::runtime::sleep::{HaltHooks, Sleep, SleepKind, Work};
 use crate::runtime::spark::halves::deque::{Deque, Fence};
 use crate::runtime::spark::halves::{Awaited, Forker, Host, fork_unfenced, next_join_is_unfenced};
-use crate::runtime::spark::{Notifier, UnfencedWorkers, fence};
+use crate::runtime::spark::{Notifier, UnfencedWorkers};
 use crate::runtime::sync::{ModelledFence, model};
 use crate::stats::block::SharedCounterBlock;
 

@@ -1,7 +1,7 @@
 //! A fence that one side gets for free.
 //!
-//! Note "Asymmetric": taking a spark back races with its theft, and offering one races with a halt.
-//! Both races need a store-load fence on each side. The owner's side runs millions of times as often,
+//! Note "Asymmetric": taking a spark back races with its theft, and offering a spark or a task with a halt.
+//! Each race needs a store-load fence on each side. The owner's side runs millions of times as often,
 //! so it only stops the compiler from reordering. The rare side calls Linux's `membarrier`, which
 //! makes every running thread of the process execute a real fence at some point during the call.
 //! Wherever that point falls in the owner's code, the pair acts as two `SeqCst` fences.
