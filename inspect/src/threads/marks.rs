@@ -31,6 +31,8 @@ const RAYON_IDLE: [&str; 4] = [
 const RAYON_JOBS: [&str; 2] = ["rayon_core::job::Job>::execute", "rayon_core::job::execute"];
 const RAYON_ROOTS: [&str; 2] =
     ["rayon_core::registry::ThreadBuilder::run", "rayon_core::registry::main_loop"];
+const SPARK_JOBS: [&str; 2] =
+    ["sparktop::runtime::spark::halves::job::", "sparktop::runtime::spark::thunk::"];
 const GO_IDLE: [&str; 5] = [
     "runtime.goschedImpl",
     "runtime.findRunnable",
@@ -40,8 +42,16 @@ const GO_IDLE: [&str; 5] = [
 ];
 
 /// Within a poll, but before or after its future.
-const SCHEDULING: [&str; 5] =
-    ["tokio::runtime::", "tokio::loom::", "sparktop::runtime::", "core::", "std::"];
+const SCHEDULING: [&str; 8] = [
+    "tokio::runtime::",
+    "tokio::loom::",
+    "sparktop::runtime::",
+    "sparktop::stats::",
+    "sparktop::finally::",
+    "crossbeam_utils::",
+    "core::",
+    "std::",
+];
 /// These come first, since a condition takes its mutex again.
 const LOCKS: [(&str, Primitive); 17] = [
     ("Mutex::lock_contended", Primitive::Mutex),
@@ -260,7 +270,13 @@ fn place(stack: &[Location], may_block_in_place: bool) -> (Option<Role>, Phase, 
             {
                 Some(Phase::Joining)
             }
-            Some(at) if !has(&stack[at], &["::sleep::"]) => Some(Phase::Sparking),
+            // A worker's whole loop runs within that module too, as the owner of its pool.
+            Some(at)
+                if !has(&stack[at], &["::sleep::"])
+                    && (poll.is_some() || innermost(&SPARK_JOBS).is_some()) =>
+            {
+                Some(Phase::Sparking)
+            }
             _ if poll.is_some() => Some(Phase::Working),
             _ => has_own_within(root).then_some(Phase::Sparking),
         };
@@ -311,5 +327,36 @@ fn effort(inner: &[Location]) -> Effort {
         Effort::Polling
     } else {
         Effort::Work
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_processor_is_sparking_only_inside_a_spark() {
+        let marks = |inner: &[&str]| {
+            let outer = [
+                "worker::Worker::work_as_processor",
+                "spark::halves::Halves::own",
+                "worker::thread::serve",
+            ];
+            let stack = Vec::from_iter(inner.iter().chain(&outer).map(|&name| Location {
+                function: format!("sparktop::runtime::{name}").into(),
+                own: name == "own",
+                ..Location::default()
+            }));
+            let Marks { phase, effort, .. } = Marks::of(&stack, false);
+            (phase, effort)
+        };
+        assert_eq!(marks(&["queue::Owner<T>::pop"]), (Phase::Idle, Effort::Scheduling));
+        assert_eq!(marks(&["spark::pool::Pool::steal"]), (Phase::Idle, Effort::Scheduling));
+        assert_eq!(marks(&["own", "task::cell::run"]), (Phase::Working, Effort::Work));
+        assert_eq!(
+            marks(&["own", "spark::halves::fork::fork", "task::cell::run"]).0,
+            Phase::Sparking
+        );
+        assert_eq!(marks(&["spark::halves::job::Job<F,R>::run"]).0, Phase::Sparking);
     }
 }

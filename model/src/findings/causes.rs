@@ -9,7 +9,7 @@ fn consequences_of(cause: &Finding) -> &'static [FindingKind] {
         Deadlock => &[Hog, Contention, Backlog, Serial],
         Contention => &[Hog, Backlog, Serial, SleepThrash],
         Hog if cause.stack.is_some() => &[Hog, Backlog, Serial],
-        Spin => &[Serial, SleepThrash],
+        Spin => &[Hog, Serial, SleepThrash],
         GcBound if cause.stack.is_some() => &[Serial, SleepThrash],
         SparkOverflow | TinySparks => &[SparkWaste],
         SparkWaste => &[Serial],
@@ -29,6 +29,8 @@ fn explains(cause: &Finding, effect: &Finding) -> bool {
         (Hog, Hog) if effect.stack.is_some() => {
             cause.site.is_some() && effect.site.is_none() && cause.blame == effect.blame
         }
+        // A loop whose awaits are always ready never ends its poll.
+        (Spin, Hog) => effect.entry().is_some() && cause.entry() == effect.entry(),
         (_, Hog) => effect.stack.is_none(),
         _ => true,
     };
@@ -58,9 +60,33 @@ pub fn rank(findings: &mut [Finding]) {
 }
 
 impl Finding {
+    /// The outermost of the program's own functions on its stack.
+    fn entry(&self) -> Option<&str> {
+        Some(&self.stack.as_ref()?.locations().iter().rfind(|it| it.own)?.function)
+    }
     pub(super) fn add_consequences(&mut self, kinds: &[FindingKind]) {
         self.consequences.extend(kinds.iter().filter(|&&it| it != self.kind));
         self.consequences.sort();
         self.consequences.dedup();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::stack::{Location, Stack};
+
+    #[test]
+    fn a_spin_explains_only_the_hog_of_its_own_loop() {
+        let finding = |kind, function: &str| {
+            let call = Location { function: function.into(), own: true, ..Location::default() };
+            Finding { stack: Some(Stack::new([call])), ..Finding::new(kind, "".into()) }
+        };
+        let mut findings =
+            vec![finding(Hog, "parse"), finding(Hog, "follow"), finding(Spin, "follow")];
+        fold(&mut findings);
+        let left =
+            Vec::from_iter(findings.iter().map(|it| (it.kind, it.entry(), &*it.consequences)));
+        assert_eq!(left, [(Hog, Some("parse"), &[][..]), (Spin, Some("follow"), &[Hog])]);
     }
 }
