@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 use sparktop::{Builder, Cluster, Frame, JoinHandle, spawn, spawn_blocking};
 
+use crate::common::{Gate, result_of};
+
 fn builder(threads: usize) -> Builder {
     Cluster::builder().publish(false).processors(1).max_blocking_threads(threads)
 }
@@ -49,6 +51,26 @@ fn calls_run_side_by_side_hold_no_processor_and_may_spawn() {
     assert_eq!(cluster.block_on(nested).unwrap().unwrap(), 42);
     assert_eq!(counts(&cluster.snapshot()), [9, 9, 0, 0, 8]);
     assert_eq!(cluster.shutdown().get("tasks.spawned"), Some(3));
+}
+
+#[test]
+fn a_thread_that_drops_an_unwanted_result_keeps_no_other_call_waiting() {
+    struct BlocksInDrop(Gate);
+
+    impl Drop for BlocksInDrop {
+        fn drop(&mut self) {
+            self.0.block();
+        }
+    }
+
+    let (cluster, [in_call, in_drop]) = (builder(2).build().unwrap(), <[Gate; 2]>::default());
+    let (held, result) = (in_call.clone(), BlocksInDrop(in_drop.clone()));
+    drop(cluster.spawn_blocking(move || (held.block(), result)));
+    in_call.open();
+    in_drop.until_arrived(1);
+    assert_eq!(counts(&cluster.snapshot()), [1, 0, 0, 0, 1]);
+    assert_eq!(result_of(cluster.spawn_blocking(|| 7)).unwrap(), 7);
+    in_drop.open();
 }
 
 #[test]

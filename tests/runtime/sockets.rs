@@ -251,6 +251,34 @@ fn a_task_that_a_socket_woke_and_that_blocks_delays_no_other_socket() {
 }
 
 #[test]
+fn timers_that_wake_no_task_do_not_keep_the_workers_from_the_sockets() {
+    for processors in [1, 2] {
+        let cluster = cluster(processors);
+        let (mut ours, mut peer) = pair(&cluster);
+        let echo = cluster.spawn(async move {
+            for _ in 0..20 {
+                ours.read_exact(&mut [0]).await.unwrap();
+                ours.write_all(b"x").await.unwrap();
+            }
+        });
+        let (sleeps, mut rounds) = (get(&cluster.snapshot(), "io.sleeps"), 0);
+        cluster.block_on(async {
+            for _ in 0..20 {
+                for _ in 0..10 {
+                    sparktop::time::sleep(Duration::from_micros(300)).await;
+                    rounds += 1;
+                }
+                peer.write_all(b"x").unwrap();
+            }
+        });
+        // A worker that only watches sleeps beside the poller, where it hears of no socket.
+        let in_poller = get(&cluster.snapshot(), "io.sleeps") - sleeps;
+        assert!(in_poller >= rounds / 2, "{in_poller} of {rounds}");
+        result_of(echo).unwrap();
+    }
+}
+
+#[test]
 fn events_that_one_look_leaves_behind_are_served_though_its_worker_blocks() {
     const SOCKETS: u64 = 100;
     for (processors, stand_ins) in [(2, 0), (1, 16)] {

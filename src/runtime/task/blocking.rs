@@ -53,10 +53,21 @@ impl<F: FnOnce() -> R + Send + 'static, R: Send + 'static> Job<Meta> for Call<F>
         _: &mut task::Context<'_>,
     ) -> Poll<Self::Output> {
         let work = self.0.take().expect("a call is made once");
-        let result = panic::catch_unwind(AssertUnwindSafe(work)).map_err(JoinError::panicked);
+        let (is_wanted, mut result) = (!task.is_aborted(), Err(JoinError::cancelled()));
+        match is_wanted {
+            true => {
+                result = panic::catch_unwind(AssertUnwindSafe(work)).map_err(JoinError::panicked)
+            }
+            false => drop_quietly(work),
+        }
+        // A drop can block too, so the thread is not idle until it is over.
+        if !task.has_handle() {
+            drop_quietly(std::mem::replace(&mut result, Err(JoinError::cancelled())));
+        }
         // Before the handle learns of it.
         let mut state = task.metadata().home.shared.blocking.state.lock().unpoisoned();
-        (state.completed, state.idle) = (state.completed + 1, state.idle + 1);
+        *if is_wanted { &mut state.completed } else { &mut state.cancelled } += 1;
+        state.idle += 1;
         Poll::Ready(result)
     }
 
@@ -126,13 +137,9 @@ impl BlockingPool {
                 (state.threads, state.idle) = (state.threads - 1, state.idle - 1);
                 return;
             };
-            let is_wanted = !call.is_aborted();
-            match is_wanted {
-                true => state.idle -= 1,
-                false => state.cancelled += 1,
-            }
+            state.idle -= 1;
             drop(state);
-            if is_wanted { _ = call.run() } else { call.cancel() }
+            _ = call.run();
         }
     }
 

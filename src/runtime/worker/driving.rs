@@ -141,8 +141,10 @@ impl Worker<'_> {
         }
     }
 
-    fn note_served(&self, is_served: bool) {
-        if is_served {
+    /// To wake a thread in `block_on` leaves no task to run, and must not make anybody leave the driver.
+    fn note_served(&self, has_woken: bool) {
+        let has_own_task = || self.own.as_ref().is_some_and(|own| !own.queue().is_empty());
+        if has_woken && (has_own_task() || self.shared.queued_work().is_some()) {
             self.shared.driver.served.fetch_add(1, Relaxed);
         }
     }

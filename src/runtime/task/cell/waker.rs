@@ -120,6 +120,16 @@ impl<M: Metadata> TaskRef<M> {
         unsafe { self.0.metadata() }
     }
 
+    pub(crate) fn is_aborted(&self) -> bool {
+        // SAFETY: we keep it alive.
+        unsafe { self.0.header() }.state.load().is_aborted()
+    }
+
+    pub(crate) fn has_handle(&self) -> bool {
+        // SAFETY: we keep it alive.
+        unsafe { self.0.header() }.state.load().has_handle()
+    }
+
     pub(crate) fn abort(&self) {
         // SAFETY: we keep it alive.
         unsafe { self.0.go_on(self.0.header().state.abort()) }
