@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io;
 use std::process::{Child, Command};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use sparktop_inspect::proc::{ProcDir, ProcFs, Resident, Stat, is_gone};
@@ -49,6 +49,15 @@ pub(crate) struct Member {
     /// unless it ignores SIGCHLD.
     seen_ended_ns: u64,
     has_had_children: bool,
+}
+
+/// The part of a process tree that lies outside some of its subtrees.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct RestOfTree {
+    /// The age of the oldest that lives and has had no children.
+    pub oldest_leaf: Duration,
+    /// The CPU time of the others, which may be only waiting.
+    pub parents_cpu_ns: u64,
 }
 
 impl Member {
@@ -187,6 +196,20 @@ impl Descendants {
             }
         }
         self.members.len() > before
+    }
+
+    pub(crate) fn rest_without(&self, subtrees: &HashSet<u32>) -> RestOfTree {
+        let (mut rest, mut left_out) = (RestOfTree::default(), subtrees.clone());
+        for member in &self.members {
+            if left_out.contains(&member.pid) || left_out.contains(&member.stat.parent) {
+                left_out.insert(member.pid);
+            } else if member.has_had_children {
+                rest.parents_cpu_ns += member.own_ns;
+            } else if !member.stat.has_ended() {
+                rest.oldest_leaf = rest.oldest_leaf.max(member.stat.age());
+            }
+        }
+        rest
     }
 
     /// The end of the chain of those that do little but wait for their only child, as a script does.

@@ -119,6 +119,17 @@ impl SourceList {
         }
     }
 
+    /// The process of a source, if that can be told.
+    pub fn pid_of(&self, link: LinkId, frame: &Frame) -> Option<u32> {
+        frame.source.process_behind(self.connections.get(&link).and_then(Connection::pid))
+    }
+
+    pub fn show_in_place_of(&mut self, worse: LinkId, better: LinkId) {
+        if self.shown == Some(worse) && self.has(better) {
+            self.show(better);
+        }
+    }
+
     pub fn has(&self, link: LinkId) -> bool {
         self.clusters.contains_key(&link)
     }

@@ -34,7 +34,7 @@ pub struct Supervisor {
     child: Child,
     links: Links,
     sources: SourceList,
-    /// `None` once a scheduler has taken its place.
+    /// `None` once a scheduler in the child itself has taken its place.
     fallback: Option<Result<Fallback, OsError>>,
     go: Option<GoPrograms>,
     has_heard_scheduler: bool,
@@ -98,7 +98,9 @@ impl Supervisor {
         }
         self.sample_go(true);
         self.hear_the_rest();
-        if self.has_heard_scheduler {
+        if self.has_heard_scheduler
+            && !self.fallback.iter().flatten().any(Fallback::is_beside_schedulers)
+        {
             self.dismiss_fallback();
         }
         self.refresh_fallback();
@@ -122,10 +124,19 @@ impl Supervisor {
         let is_log =
             [Runtime::Ghc, Runtime::Os].contains(&frame.source.runtime) && self.go.is_none();
         let has_ended = frame.last && frame.source.pid == Some(self.child.id());
-        if !is_log || has_ended {
+        let descendant = self.sources.pid_of(link, frame).filter(|&pid| pid != self.child.id());
+        let is_new = !is_log && !self.sources.has(link);
+        if has_ended || (is_new && descendant.is_none()) {
             self.dismiss_fallback();
         }
-        self.sources.hear(link, heard);
+        match (&mut self.fallback, descendant) {
+            (Some(Ok(fallback)), Some(pid)) if is_new => {
+                fallback.withdraw(pid, &mut self.sources);
+                self.sources.hear(link, heard);
+                self.sources.show_in_place_of(fallback.link(), link);
+            }
+            _ => self.sources.hear(link, heard),
+        }
         let is_first = !std::mem::replace(&mut self.has_heard_scheduler, true);
         if is_log && (is_first || has_ended) && self.sources.has(link) {
             self.sources.show(link);

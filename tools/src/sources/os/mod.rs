@@ -4,6 +4,7 @@
 mod pace;
 mod threads;
 
+use std::collections::HashSet;
 use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -20,7 +21,7 @@ use sparktop_model::units::nanoseconds;
 
 use self::pace::Pace;
 use self::threads::OsThreads;
-use super::descendants::Member;
+use super::descendants::{Member, RestOfTree};
 use super::go::LiveGo;
 use super::process::ProcessProbe;
 
@@ -206,6 +207,11 @@ impl ProcessSampler {
         frame.interval_ns = nanoseconds(interval);
         frame.notes.extend(note.map(str::to_owned));
         Frame::from(frame)
+    }
+
+    /// Its tree at the latest frame, less those processes and their descendants.
+    pub fn rest_without(&self, subtrees: &HashSet<u32>) -> RestOfTree {
+        self.probe.descendants.as_ref().map(|it| it.rest_without(subtrees)).unwrap_or_default()
     }
 
     /// What the process was only a wrapper of at the latest frame, as a shell script is.

@@ -77,6 +77,21 @@ fn why_finds_the_guilty_line_in_one_child_of_several() {
 
 #[test]
 #[cfg(target_arch = "x86_64")]
+fn a_sick_child_is_found_beside_one_that_has_a_cluster() {
+    let folder = crate::why::built();
+    let script = r#""$0" watch bursty --gap-ms 3600000 --format text >/dev/null 2>&1 & ./sick order sick & wait"#;
+    let mut why = command("why --format json --duration 60s --fail-on deadlock --");
+    why.args(["/bin/sh", "-c", script, env!("CARGO_BIN_EXE_sparktop")]).current_dir(&folder);
+    let ended = Piped::start(why.stdin(Stdio::piped())).end();
+    let last = frames(&ended.stdout);
+    assert!(last.iter().any(|it| it["source"]["runtime"] == "sparktop"), "{ended:?}");
+    let blamed =
+        |it: &Value| it["findings"][0]["blame"]["line"] == crate::why::guilty_line("order");
+    assert!(ended.status == Some(3) && last.iter().any(blamed), "{ended:?}");
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
 fn what_a_child_hides_is_told_after_its_end_and_a_waiting_script_hides_nothing() {
     let folder = crate::why::built();
     assert!(
