@@ -32,6 +32,8 @@ pub(crate) struct Descendants {
     proc: ProcFs,
     /// The root, and then each after its parent.
     members: Vec<Member>,
+    /// Whether the root was our child from the first. One that becomes so is an orphan, and the others are not its own.
+    is_our_child: bool,
     /// Of those that ended after their parents.
     orphans_ns: u64,
     cpu_ns: u64,
@@ -107,6 +109,7 @@ impl Descendants {
         let members = Vec::from_iter(Member::read(&proc, root));
         Self {
             proc,
+            is_our_child: members.first().is_some_and(|it| it.stat.parent == std::process::id()),
             members,
             orphans_ns: 0,
             cpu_ns: 0,
@@ -167,7 +170,7 @@ impl Descendants {
             self.members.iter().map(|it| it.pid).chain([std::process::id()]),
         );
         let (began, mut next) = (cpu_time::of_this_thread(), 0);
-        if self.root().is_some_and(|it| it.stat.parent == std::process::id())
+        if self.is_our_child
             && let Some(helpers) = &*HELPERS.lock()
         {
             known.extend(helpers);
