@@ -63,7 +63,7 @@ fn a_child_that_no_frame_saw_counts_too() {
 fn why_finds_the_guilty_line_in_one_child_of_several() {
     let folder = crate::why::built();
     let mut why = command("why --format json --");
-    why.args(["/bin/sh", "-c", "./sick order well & ./sick order sick & wait"])
+    why.args(["/bin/sh", "-c", "./sick order well | ./sick order sick"])
         .current_dir(&folder);
     let ended = Piped::start(why.stdin(Stdio::piped())).end();
     let frame: Value = ended.stdout.parse().unwrap();
@@ -79,15 +79,14 @@ fn why_finds_the_guilty_line_in_one_child_of_several() {
 #[cfg(target_arch = "x86_64")]
 fn a_sick_child_is_found_beside_one_that_has_a_cluster() {
     let folder = crate::why::built();
-    let script = r#""$0" watch bursty --gap-ms 3600000 --format text >/dev/null 2>&1 & ./sick order sick & wait"#;
+    // The cluster has spoken by the time of its first line.
+    let script = r#""$0" watch bursty --gap-ms 3600000 --format json | { read line; exec ./sick order sick; }"#;
     let mut why = command("why --format json --duration 60s --fail-on deadlock --");
     why.args(["/bin/sh", "-c", script, env!("CARGO_BIN_EXE_sparktop")]).current_dir(&folder);
     let ended = Piped::start(why.stdin(Stdio::piped())).end();
-    let last = frames(&ended.stdout);
-    assert!(last.iter().any(|it| it["source"]["runtime"] == "sparktop"), "{ended:?}");
-    let blamed =
-        |it: &Value| it["findings"][0]["blame"]["line"] == crate::why::guilty_line("order");
-    assert!(ended.status == Some(3) && last.iter().any(blamed), "{ended:?}");
+    let frame: Value = ended.stdout.parse().unwrap();
+    assert_eq!((ended.status, &frame["source"]["runtime"]), (Some(3), &json!("os")), "{ended:?}");
+    assert_eq!(frame["findings"][0]["blame"]["line"], crate::why::guilty_line("order"));
 }
 
 #[test]
