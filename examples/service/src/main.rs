@@ -7,7 +7,7 @@ use futures_lite::AsyncReadExt;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use sparktop::net::{TcpListener, UnixStream};
 use tokio_rustls::rustls::ServerConfig;
-
+use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
@@ -18,7 +18,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         [_, certificates, key] => {
             let chain = CertificateDer::pem_file_iter(certificates)?.collect::<Result<_, _>>()?;
             Some(
-                ServerConfig::builder()
+                ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+                    .with_safe_default_protocol_versions()?
                     .with_no_client_auth()
                     .with_single_cert(chain, PrivateKeyDer::from_pem_file(key)?)?,
             )

@@ -16,7 +16,7 @@ use sparktop::net::{TcpListener, TcpStream};
 use sparktop::time::{Duration, sleep, timeout};
 use tokio::sync::{Notify, oneshot};
 use tokio_rustls::TlsConnector;
-
+use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::{ClientConfig, RootCertStore, ServerConfig};
 
 fn on_cluster(test: impl AsyncFnOnce(&Cluster, TcpListener, SocketAddr)) {
@@ -71,14 +71,20 @@ fn both_versions_are_served_and_each_route_is_a_label() {
 fn tls_works_through_tokio_rustls_and_a_silent_client_holds_nobody_up() {
     let own = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     let key = own.signing_key.serialize_der().try_into().unwrap();
-    let server = ServerConfig::builder()
+    let server = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+        .with_safe_default_protocol_versions()
+        .unwrap()
         .with_no_client_auth()
         .with_single_cert(vec![own.cert.der().clone()], key)
         .unwrap();
     let mut roots = RootCertStore::empty();
     roots.add(own.cert.der().clone()).unwrap();
     let connector = TlsConnector::from(Arc::new(
-        ClientConfig::builder().with_root_certificates(roots).with_no_client_auth(),
+        ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_root_certificates(roots)
+            .with_no_client_auth(),
     ));
     on_cluster(async |_, listener, address| {
         let (stop, stopped) = oneshot::channel::<()>();
