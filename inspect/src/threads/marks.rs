@@ -42,7 +42,7 @@ const GO_IDLE: [&str; 5] = [
 ];
 
 /// Within a poll, but before or after its future.
-const SCHEDULING: [&str; 8] = [
+const SCHEDULING: [&str; 9] = [
     "tokio::runtime::",
     "tokio::loom::",
     "sparktop::runtime::",
@@ -51,7 +51,10 @@ const SCHEDULING: [&str; 8] = [
     "crossbeam_utils::",
     "core::",
     "std::",
+    "__mem",
 ];
+/// Its `write` wakes another worker, and moves no data.
+const UNPARK: &str = "tokio::runtime::scheduler::multi_thread::park::Unparker::unpark";
 /// These come first, since a condition takes its mutex again.
 const LOCKS: [(&str, Primitive); 17] = [
     ("Mutex::lock_contended", Primitive::Mutex),
@@ -197,7 +200,11 @@ impl Marks {
                 Phase::Working
                     if role.is_some_and(Role::polls_tasks)
                         && first_own.is_none_or(|own| Some(own) > boundary)
-                        && inner.iter().all(|it| has(it, &SCHEDULING)) =>
+                        && inner
+                            .iter()
+                            .rev()
+                            .take_while(|it| !has(it, &[UNPARK]))
+                            .all(|it| has(it, &SCHEDULING)) =>
                 {
                     Effort::Scheduling
                 }

@@ -60,7 +60,18 @@ fn spin(window: RecentWindow, running: &[&Spell], episodes: &mut Episodes) {
         let is_task = on_workers.iter().any(|it| std::ptr::eq(*it, spells[0]));
         let overhead =
             if is_task && in_tasks > 0.0 { scheduling * (all / in_tasks).min(1.0) } else { 0.0 };
-        let (polling, passing) = (worth(&spells, Effort::Polling), worth(&spells, Effort::Passing));
+        // A line that mostly polls does so with its own instructions too, which are many in a debug build.
+        let lines =
+            grouped(spells.iter().map(|&it| (it.stack.own().filter(|it| it.line.is_some()), it)));
+        let polling_of = |(line, there): &(Option<_>, Vec<_>)| match (
+            worth(there, Effort::Polling),
+            worth(there, Effort::Work),
+        ) {
+            (polling, work) if line.is_some() && polling >= work => polling + work,
+            (polling, _) => polling,
+        };
+        let (polling, passing) =
+            (lines.iter().map(polling_of).sum::<f64>(), worth(&spells, Effort::Passing));
         let share = (polling + overhead) / (all + overhead);
         let is_spinning = share >= POLLING_SHARE
             && polling + overhead >= LEAST_SPINNING

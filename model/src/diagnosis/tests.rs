@@ -141,3 +141,22 @@ fn a_slow_leak_shows_over_hours_and_a_level_or_filling_crowd_never() {
     assert_eq!(of_crowd(Primitive::Receive, 0, [200, 10_000], |ms| 1 + ms.min(4000)), []);
     assert_eq!(of_crowd(Primitive::Socket, 60_000, [200, 10_000], |ms| 1 + ms), []);
 }
+
+#[test]
+fn a_line_that_mostly_polls_spins_but_not_beside_a_line_that_works() {
+    let of_loop = |samples: [(u32, Effort); 5]| {
+        let sample = |(line, effort)| {
+            let at = Location { line: Some(line), ..stack(1).locations()[0].clone() };
+            let (stack, ns) = (Stack::new([at.clone()]), 4 * MS);
+            CpuSample { tid: 1, stack, effort, entry: Some(at), cpu_ns: ns, runnable_ns: ns }
+        };
+        verdict(0, [20, 4000], |_| Inspection {
+            samples: samples.map(sample).into(),
+            ..Inspection::default()
+        })
+    };
+    let (polls, works) = ((1, Effort::Polling), |line| (line, Effort::Work));
+    assert_eq!(of_loop([polls, polls, polls, works(1), works(1)]), [(Spin, Some(1))]);
+    assert_eq!(of_loop([polls, polls, polls, works(2), works(2)]), []);
+    assert_eq!(of_loop([polls, polls, works(1), works(1), works(1)]), []);
+}

@@ -63,8 +63,7 @@ fn a_child_that_no_frame_saw_counts_too() {
 fn why_finds_the_guilty_line_in_one_child_of_several() {
     let folder = crate::why::built();
     let mut why = command("why --format json --");
-    why.args(["/bin/sh", "-c", "./sick order well | ./sick order sick"])
-        .current_dir(&folder);
+    why.args(["/bin/sh", "-c", "./sick order well | ./sick order sick"]).current_dir(&folder);
     let ended = Piped::start(why.stdin(Stdio::piped())).end();
     let frame: Value = ended.stdout.parse().unwrap();
     let [finding] = &frame["findings"].as_array().unwrap()[..] else { panic!("{ended:?}") };
