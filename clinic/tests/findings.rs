@@ -1,11 +1,13 @@
 //! Every sick program gets its finding from the real `sparktop`.
 //!
-//! A neighbour can hide a fault for a while, so a program runs again until it is found. A neighbour
-//! can also make a cured program truly sick, so those are left to `scripts/findings.py`.
+//! A neighbour can hide a fault, so a program that misses runs again, alone, until it is found. A
+//! neighbour can also make a cured program truly sick, so those are left to `scripts/findings.py`.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::{PoisonError, RwLock};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -13,7 +15,10 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 const SOURCES: &str = env!("CARGO_MANIFEST_DIR");
-const PATIENCE: Duration = Duration::from_secs(300);
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Two programs that thrash keep the CPUs so busy that neither sleeps, however often both run again.
+static CPUS: RwLock<()> = RwLock::new(());
 
 #[test]
 #[ignore = "needs Go, GHC, setsid, and the sparktop binary of the same build"]
@@ -48,15 +53,22 @@ fn examine(program: &Path, runtime: &[&str]) {
     for line in sick {
         let kind = line.split(['.', ' ']).next().unwrap();
         let arguments = Vec::from_iter(runtime.iter().copied().chain(line.split(' ')));
-        let deadline = Instant::now() + PATIENCE;
-        while !is_found(kind, program, &arguments) {
-            assert!(Instant::now() < deadline, "no {kind} in {program:?} {arguments:?}");
+        let shared = CPUS.read().unwrap_or_else(PoisonError::into_inner);
+        if kinds_found(kind, program, &arguments).contains(kind) {
+            continue;
+        }
+        drop(shared);
+        let _alone = CPUS.write().unwrap_or_else(PoisonError::into_inner);
+        let (deadline, mut found) = (Instant::now() + PATIENCE, BTreeSet::new());
+        while !found.contains(kind) {
+            assert!(Instant::now() < deadline, "{program:?} {arguments:?} got only {found:?}");
+            found.extend(kinds_found(kind, program, &arguments));
         }
     }
 }
 
-/// Runs a program until a frame has the finding, or to its end.
-fn is_found(kind: &str, program: &Path, arguments: &[&str]) -> bool {
+/// Runs a program until a frame has the wanted kind of finding, or to its end.
+fn kinds_found(wanted: &str, program: &Path, arguments: &[&str]) -> BTreeSet<String> {
     let folder = tempfile::tempdir().unwrap();
     let eventlog = folder.path().join("eventlog");
     // Linux shares the CPUs out by session, and this program should have a share of its own.
@@ -70,12 +82,15 @@ fn is_found(kind: &str, program: &Path, arguments: &[&str]) -> bool {
     run.arg("--").arg(program).args(arguments).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut run = run.spawn().unwrap();
 
-    let has_finding = |frame: &str| {
+    let mut found = BTreeSet::new();
+    let mut has_wanted = |frame: &str| {
         let frame: Value = serde_json::from_str(frame).unwrap();
-        frame["findings"].as_array().is_some_and(|all| all.iter().any(|it| it["kind"] == kind))
+        let findings = frame["findings"].as_array().into_iter().flatten();
+        found.extend(findings.map(|it| it["kind"].as_str().unwrap().to_owned()));
+        found.contains(wanted)
     };
     let mut frames = BufReader::new(run.stdout.take().unwrap()).lines().map(Result::unwrap);
-    let is_found_live = frames.any(|frame| has_finding(&frame));
+    let is_found_live = frames.any(|frame| has_wanted(&frame));
     if is_found_live {
         kill_process(Pid::from_child(&run), Signal::TERM).unwrap();
     }
@@ -83,9 +98,12 @@ fn is_found(kind: &str, program: &Path, arguments: &[&str]) -> bool {
     let status = run.wait().unwrap();
     assert!(is_found_live || status.success(), "{program:?} {arguments:?}: {status}");
 
-    let report =
-        || output(Command::new(sparktop()).args(["report", "--format", "json"]).arg(&eventlog));
-    is_found_live || (eventlog.exists() && report().lines().any(has_finding))
+    if !is_found_live && eventlog.exists() {
+        let report =
+            output(Command::new(sparktop()).args(["report", "--format", "json"]).arg(&eventlog));
+        report.lines().any(has_wanted);
+    }
+    found
 }
 
 fn sparktop() -> PathBuf {
