@@ -25,19 +25,20 @@ pub(super) fn backlog(step: &Step) -> Option<Symptom> {
         (advice::backlog(&step.frame.source.runtime), estimated_wait_ns(step));
     let long = |ns: Option<f64>| step.excess(ns?, LONG_WAIT_NS, Measure::Nanoseconds);
     let drains_quickly = estimate_ns.is_some_and(|ns| ns < LONG_WAIT_NS / 4.0);
-    let of_tasks =
-        if let Some(wait) = long(measured_wait_ns(step)) {
-            Some(wait.told("A tenth of the ready tasks waited {} or more for a processor", advice))
-        } else if let Some(wait) = long(estimate_ns.filter(|_| is_saturated(step))) {
-            let ready = step.after.queues[TASKS].length;
-            Some(wait.told(
-                &format!("With {ready} in the queues, a ready task waits about {{}}"),
-                advice,
-            ))
-        } else {
-            growth(step, TASKS, "The queue of ready tasks kept growing, to {}", advice)
-                .filter(|_| !drains_quickly)
-        };
+    let of_tasks = if let Some(wait) = long(measured_wait_ns(step)) {
+        Some(wait.told("A tenth of the ready tasks waited {} or more for a processor", advice))
+    } else if let Some(wait) = long(estimate_ns.filter(|_| is_saturated(step))) {
+        let ready = step.after.queues[TASKS].length;
+        Some(wait.told(
+            &format!(
+                "With {ready} in the queues, at the present pace a ready task waits about {{}}"
+            ),
+            advice,
+        ))
+    } else {
+        growth(step, TASKS, "The queue of ready tasks kept growing, to {}", advice)
+            .filter(|_| !drains_quickly)
+    };
     let of_tasks = of_tasks.map(|it| it.at(step.main_site(|it| &it.ticks)));
     match of_tasks {
         Some(symptom) if symptom.is_sure => Some(symptom),
