@@ -195,14 +195,8 @@ fn of_holder(
     }
     let blocks_workers =
         is_task && matches!(queue.waiters[0].id, PartyId::Thread(_)) && graph.has_no_free_worker();
-    // One that waits for work or for its threads has not kept a lock, unless we saw that it has.
-    let is_bystander = !holder.is_certain
-        && party.wait.is_some_and(|it| {
-            matches!(it.on, Primitive::Join | Primitive::Work | Primitive::Forever)
-        })
-        && holder.since.is_none();
     let (kind, threshold_ns, fact, advice) = match queue.on {
-        _ if queue.on.is_lock() && is_bystander => return of_unheld(graph, queue, behind),
+        _ if queue.on.is_lock() && holder.is_bystander() => return of_unheld(graph, queue, behind),
         _ if queue.on.is_lock() && blocks_workers => {
             let fact = format!(
                 "every worker waits for {} that {} keeps across an await",

@@ -40,7 +40,8 @@ pub(super) fn of_threads(
         let holder = graph
             .queue_of(&members[0].party)
             .filter(|it| it.on.is_lock())
-            .and_then(|it| graph.holder(it));
+            .and_then(|it| graph.holder(it))
+            .filter(|it| !it.is_bystander());
         let holder = holder.map(|it| {
             format!(
                 ", {}held by {}",

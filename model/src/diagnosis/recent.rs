@@ -235,7 +235,8 @@ impl Recent {
 
     pub(super) fn add_holders(&mut self, graph: &WaitGraph) {
         for queue in graph.queues.iter().filter(|it| it.on.is_lock()).take(MOST_SPELLS / 100) {
-            let (holder, is_idle) = (graph.holder(queue), graph.takes_turns(queue));
+            let holder = graph.holder(queue).filter(|it| !it.is_bystander());
+            let is_idle = graph.takes_turns(queue);
             self.holders.extend((is_idle || holder.is_some()).then(|| HolderSighting {
                 at_ns: self.now_ns,
                 resource: queue.resource,

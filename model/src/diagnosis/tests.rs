@@ -117,6 +117,16 @@ fn a_holder_that_sleeps_is_blamed_and_is_no_deadlock() {
 }
 
 #[test]
+fn a_parked_worker_that_only_points_at_a_lock_is_not_its_holder() {
+    let threads = |ms| {
+        let mut parked = thread(2, (Primitive::Work, None), &[8], ms);
+        parked.party.claims[0].is_certain = false;
+        vec![thread(1, (Primitive::Mutex, Some(8)), &[], ms % 100), parked]
+    };
+    assert_eq!(of_threads(5000, threads), [(Contention, None)]);
+}
+
+#[test]
 fn a_probable_deadlock_is_taken_back_when_the_lock_is_released() {
     let threads = |ms| {
         vec![thread(

@@ -40,6 +40,14 @@ pub(super) struct Holder<'a> {
     pub(super) since: Option<&'a Location>,
 }
 
+impl Holder<'_> {
+    /// One that waits for work or for its threads has not kept a lock, unless we saw that it has.
+    pub(super) fn is_bystander(&self) -> bool {
+        let is_idle = |on| matches!(on, Primitive::Join | Primitive::Work | Primitive::Forever);
+        !self.is_certain && self.since.is_none() && self.party.wait.is_some_and(|it| is_idle(it.on))
+    }
+}
+
 pub(super) struct WaitGraph<'a> {
     pub(super) now_ns: u64,
     pub(super) queues: Vec<Queue<'a>>,
@@ -183,8 +191,9 @@ impl<'a> WaitGraph<'a> {
     /// Whether what it waits for has gone to a future that is not polled, which is told as `stuck`.
     pub(super) fn is_neglected(&self, queue: &Queue) -> bool {
         self.census.into_iter().flat_map(|it| &it.groups).any(|it| {
-matches!(it.neglect, Some(Neglect::Unpolled(on, _)) if on.waits_on() == queue.on.waits_on()) && it.still_ns >= queue.frozen_ns / 2
-})
+            let Some(Neglect::Unpolled(on, _)) = it.neglect else { return false };
+            on.waits_on() == queue.on.waits_on() && it.still_ns >= queue.frozen_ns / 2
+        })
     }
 
     /// Whether anybody has been at work for so long, and might hold a lock without our seeing it.
