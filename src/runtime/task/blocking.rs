@@ -84,7 +84,7 @@ pub(crate) fn spawn_blocking<R: Send + 'static>(
 ) -> JoinHandle<R> {
     let (call, task) = cell::allocate(Call(Some(work)), || Meta {
         is_blocking_call: true,
-        ..Meta::new(home, location)
+        ..Meta::new(Arc::clone(home), location)
     });
     if let Err(error) = home.shared.blocking.submit(home, call) {
         panic!("the system refuses a thread for sparktop::spawn_blocking: {error}");

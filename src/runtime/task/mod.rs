@@ -2,6 +2,7 @@
 
 mod blocking;
 mod cell;
+mod home;
 mod join;
 mod panics;
 mod registry;
@@ -16,6 +17,7 @@ use std::sync::atomic::{AtomicU16, AtomicU64};
 use sparktop_model::catalogue::{Counter, Route};
 
 pub(crate) use self::blocking::{BlockingPool, spawn_blocking};
+pub(crate) use self::home::{Home, OwnHome};
 pub use self::join::{JoinError, JoinHandle};
 pub(crate) use self::panics::{Payload, drop_quietly, panic_message, quietly};
 pub(crate) use self::registry::Registry;
@@ -32,26 +34,6 @@ use crate::trace::{ThreadId, ThreadKind};
 
 /// The right to poll a task once.
 pub(crate) type Task = cell::Runnable<Meta>;
-
-/// A task's link to its cluster. Each worker has one of its own for the tasks that it spawns, so
-/// that spawning does not fight over one reference count.
-#[repr(align(128))]
-pub(crate) struct Home {
-    pub(crate) shared: Arc<Shared>,
-    /// Its processor's, or one past the last.
-    pub(crate) index: usize,
-}
-
-impl Home {
-    /// `processor` is `None` for threads that are not one.
-    pub(crate) fn new(shared: Arc<Shared>, processor: Option<usize>) -> Arc<Self> {
-        Arc::new(Self { index: processor.unwrap_or(shared.processors()), shared })
-    }
-
-    fn registry(&self) -> &Registry {
-        &self.shared.registries[self.index]
-    }
-}
 
 /// What the scheduler keeps with each task.
 pub(crate) struct Meta {
@@ -90,10 +72,9 @@ impl Meta {
     const NEVER_RAN: u16 = u16::MAX;
 
     #[inline(always)]
-    fn new(home: &Arc<Home>, location: &'static Location<'static>) -> Self {
+    fn new(home: Arc<Home>, location: &'static Location<'static>) -> Self {
         let (site, id) = (SiteId::of_location(location), next_id());
         Self {
-            home: Arc::clone(home),
             site,
             ready: ReadyStamp::default(),
             traced: ThreadId::default(),
@@ -102,6 +83,7 @@ impl Meta {
             id,
             is_blocking_call: false,
             refused: home.shared.notices.is_closed(),
+            home,
         }
     }
 
@@ -129,7 +111,8 @@ where
 {
     context::with(|context| {
         let worker = context.worker_of(&home.shared);
-        let meta = || Meta::new(worker.map_or(home, |worker| &worker.home), location);
+        let own_home = || worker.map_or_else(|| Arc::clone(home), |it| it.home.take_clone());
+        let meta = || Meta::new(own_home(), location);
         let (task, output) = cell::allocate(Supervised { future: Some(future) }, meta);
         launch(&home.shared, worker, task);
         JoinHandle { task: output }
@@ -157,6 +140,15 @@ impl cell::Metadata for Meta {
         context::with(|context| match context.worker_of(&task.metadata().home.shared) {
             Some(worker) => worker.wake(task),
             None => schedule_from_outside(context, task),
+        });
+    }
+
+    #[inline]
+    fn recycle(self) {
+        context::with(|context| {
+            if let Some(worker) = context.worker() {
+                worker.home.recycle(self.home);
+            }
         });
     }
 }

@@ -29,7 +29,7 @@ use super::remote::Remote;
 use super::shared::Shared;
 use super::sleep::Work;
 use super::spark::halves::Forker;
-use super::task::{self, Home, Task};
+use super::task::{self, Home, OwnHome, Task};
 use crate::stats::block::Count;
 use crate::trace::{Lane, Mark};
 
@@ -37,7 +37,7 @@ use crate::trace::{Lane, Mark};
 pub(crate) struct Worker<'a> {
     pub(crate) shared: &'a Shared,
     pub(crate) remote: &'a Remote,
-    pub(crate) home: Arc<Home>,
+    pub(crate) home: OwnHome,
     index: usize,
     /// `None` for a stand-in.
     own: Option<Owner<'a, Task>>,
@@ -57,7 +57,7 @@ impl<'a> Worker<'a> {
         Self {
             shared,
             remote: &shared.remotes[index],
-            home: Home::new(Arc::clone(shared), own.is_some().then_some(index)),
+            home: OwnHome::new(Home::new(Arc::clone(shared), own.is_some().then_some(index))),
             index,
             own,
             sparks: SparkState::new(&shared.remotes[index], forker),

@@ -34,6 +34,9 @@ use crate::runtime::sync::UnsafeCell;
 pub(crate) trait Metadata: Send + Sync + Sized + 'static {
     /// Takes a task that was parked, and has been woken.
     fn schedule(task: Runnable<Self>);
+
+    /// Takes the metadata of a task that is being freed.
+    fn recycle(self) {}
 }
 
 /// What a task does. If either call unwinds, the task never ends.
@@ -292,4 +295,5 @@ unsafe fn free<M: Metadata, J: Job<M>>(task: RawTask) {
     // For loom, which then checks that every other access came before.
     cell.stage.with_mut(drop);
     cell.head.header.awaiter.with_mut(drop);
+    cell.head.metadata.recycle();
 }
