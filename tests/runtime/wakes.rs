@@ -92,6 +92,19 @@ fn a_task_woken_from_another_cluster_stays_on_its_own() {
 }
 
 #[test]
+fn a_task_freed_in_another_cluster_does_not_draw_the_next_one_after_it() {
+    let (home, abroad) = (cluster(1), cluster(1));
+    let foreign = home.spawn(async {});
+    let visitor = abroad.spawn(async move {
+        foreign.await.unwrap();
+        sparktop::spawn(async {}).await
+    });
+    result_of(visitor).unwrap().unwrap();
+    let completed = [home, abroad].map(|it| get(&it.shutdown(), "tasks.completed"));
+    assert_eq!(completed, [1, 2]);
+}
+
+#[test]
 fn a_wake_after_shutdown_or_after_the_end_does_nothing() {
     let cluster = cluster(1);
     let (ended, ended_waker) = parker(&cluster, 1);
