@@ -97,11 +97,12 @@ fn a_task_freed_in_another_cluster_does_not_draw_the_next_one_after_it() {
     let foreign = home.spawn(async {});
     let visitor = abroad.spawn(async move {
         foreign.await.unwrap();
-        sparktop::spawn(async {}).await
+        // Only a wake asks a task where it belongs. With one processor, this one parks before its child runs.
+        sparktop::spawn(async { sparktop::spawn(async {}).await.unwrap() }).await
     });
     result_of(visitor).unwrap().unwrap();
     let completed = [home, abroad].map(|it| get(&it.shutdown(), "tasks.completed"));
-    assert_eq!(completed, [1, 2]);
+    assert_eq!(completed, [1, 3]);
 }
 
 #[test]
