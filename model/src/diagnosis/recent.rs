@@ -275,11 +275,14 @@ impl Recent {
         let window = self.last(SHORTEST_NS);
         let [all, at_sockets] =
             [0, 1].map(|at| window.moments().map(|it| it.switches[at]).sum::<u64>());
+        let is_net =
+            |it: &Location| it.function.contains("::net::") || it.function.starts_with("net.");
+        // Most samples share a few stacks, and to search each sample would slow the looks.
+        let mut searched = HashMap::new();
         let is_in_net = |it: &&Spell| {
-            it.stack
-                .locations()
-                .iter()
-                .any(|it| it.function.contains("::net::") || it.function.starts_with("net."))
+            *searched
+                .entry(it.stack.id())
+                .or_insert_with(|| it.stack.locations().iter().any(is_net))
         };
         2 * at_sockets > all
             || window.censuses().any(|it| it.serves_sockets)
