@@ -87,7 +87,7 @@ impl Thread {
 
     /// False if it has ended.
     pub(super) fn look(&mut self, reader: &mut Reader, now_ns: u64) -> bool {
-        let times = match self.folder.run_times() {
+        let mut times = match self.folder.run_times() {
             Ok(times) => times,
             Err(error) if is_gone(&error) && self.folder.stat().is_err() => return false,
             // A kernel may keep no such figures, and then nothing is known to stand still.
@@ -106,18 +106,25 @@ impl Thread {
         if self.is_settled && times == was && times.turns > 0 {
             return true;
         }
-        // One that is woken only to find its lock taken again spends that wait in the queue for a CPU.
+        let mut blocked = reader.may_read.then(|| self.folder.blocked().ok()).flatten();
         let has_only_retried =
             cpu_ns <= self.step.switches * RETRY_NS && 10 * cpu_ns < self.step.length_ns;
-        if has_only_retried && self.wait.is_some_and(|it| it.on.is_lock()) && self.is_running_now()
-        {
-            (self.since_ns, self.is_settled, self.step.runnable_ns) = (now_ns, false, cpu_ns);
-            return true;
+        if has_only_retried && blocked == Some(None) {
+            // One that is woken only to find its lock taken again spends that wait in the queue for a CPU.
+            if self.wait.is_some_and(|it| it.on.is_lock()) {
+                (self.since_ns, self.is_settled, self.step.runnable_ns) = (now_ns, false, cpu_ns);
+                return true;
+            }
+            // We tend to get the CPU that it leaves idle, and would then never see what it waits for.
+            if self.step.switches > 1 {
+                std::thread::yield_now();
+                times = self.folder.run_times().unwrap_or(times);
+                blocked = self.folder.blocked().ok();
+            }
         }
         let was_running = self.wait.is_none() && !self.is_stopped && self.since_ns > 0;
         (self.wait, self.call, self.owner_field, self.is_stopped, self.is_settled) =
             (None, None, None, false, false);
-        let blocked = reader.may_read.then(|| self.folder.blocked().ok()).flatten();
         let sighting = blocked.flatten().map(|it| self.read_stack(reader, &it, times, now_ns));
         if blocked == Some(None) && now_ns - self.named_ns < NAME_LASTS_NS {
             self.step.is_running = true;
