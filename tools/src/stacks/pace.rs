@@ -51,7 +51,8 @@ impl Purpose {
     }
 }
 
-/// The usual CPU time of some work. A lone outlier, such as reading a binary's tables, counts for little.
+/// The usual CPU time of some work. A lone outlier, such as reading a binary's tables, counts for
+/// little, and several are soon forgotten once the work is cheap again.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Cost {
     usual_ns: u64,
@@ -61,7 +62,8 @@ pub(super) struct Cost {
 impl Cost {
     fn add(&mut self, ns: u64) {
         let average_ns = (self.usual_ns * 2 + ns.min(self.usual_ns * 8 + 2 * MS)) / 3;
-        *self = Self { usual_ns: average_ns.max(ns.min(self.latest_ns)), latest_ns: ns };
+        let usual_ns = average_ns.clamp(ns.min(self.latest_ns), 4 * ns);
+        *self = Self { usual_ns, latest_ns: ns };
     }
 }
 
@@ -171,6 +173,13 @@ mod tests {
     fn dear_looks_come_less_often() {
         assert!(simulate(Purpose::LiveView, 20 * MS, 300 * MS, true).0 < 0.08);
         assert!(simulate(Purpose::History, 20 * MS, 300 * MS, true).0 < 0.021);
+    }
+
+    #[test]
+    fn a_dear_start_does_not_thin_out_the_later_looks() {
+        let mut cost = Cost::default();
+        [40 * MS, 40 * MS, MS / 2].into_iter().for_each(|ns| cost.add(ns));
+        assert!(Purpose::LiveView.rest_ns(cost) < 100 * MS);
     }
 
     #[test]
